@@ -27,6 +27,8 @@ function(tilec_library name)
 endfunction()
 
 add_subdirectory(support)
+add_subdirectory(ir)
+add_subdirectory(lower)
 
 include(CTest)
 if(BUILD_TESTING)
