@@ -5,6 +5,8 @@
 
 #include "ir/ir.h"
 
+#include <string.h>
+
 typedef struct SharedOps SharedOps;
 
 typedef struct Builder {
@@ -24,7 +26,12 @@ SharedOps *new_shared_ops(Context *context, bool hoists_scalars);
 
 // An operation with no results yet, as it is: nothing is folded or shared.
 Op *build_op(Builder *builder, OpKind kind, Value *const *operands, int count);
-// A pure operation with one result. Unused bytes of `attributes` must be zero for it to be shared.
+// Declares attributes with one member set and every other byte zero, so that they compare equal.
+#define ATTRIBUTES(name, member, value) \
+    Attributes name;                    \
+    memset(&(name), 0, sizeof(name));   \
+    (name).member = (value)
+// A pure operation with one result; `attributes` may be NULL.
 Value *build_pure(Builder *builder, OpKind kind, Type type, Value *const *operands, int count,
                   const Attributes *attributes);
 

@@ -55,7 +55,9 @@ typedef struct Subscript {
 typedef struct Access {
     const Tensor *tensor;
     Subscript subscripts[MAX_RANK];
-    Buffer *buffer; // of a copy or a TMA store
+    Buffer *buffer;   // of a copy or a TMA store
+    Channel *channel; // of a copy
+    bool multicast;   // whether every block of the cluster makes this same copy
 } Access;
 
 typedef struct Hint {

@@ -1,0 +1,55 @@
+// What the scheduled level adds to values: where they live, and who works on them.
+#ifndef TILEC_IR_STORAGE_H
+#define TILEC_IR_STORAGE_H
+
+#include "ir/ir.h"
+
+// A tile in shared memory, once for each stage. Its inner axis is cut into panels of `row_bytes`.
+// A panel holds one row for each position of the other axes, in row-major order.
+struct Buffer {
+    int id;
+    Type type;
+    int inner_axis, row_bytes;
+    bool swizzled; // by `row_bytes`, as TMA and the tensor core expect
+    int stages, stage_bytes;
+    int offset; // from the allocate pass on
+};
+
+// A ring of slots that the producer fills and the consumers drain, in the same order.
+struct Channel {
+    int id, stages;
+    int copies;     // into each slot
+    bool multicast; // whether other blocks of the cluster fill its slots too
+    int barriers;   // the offset of each slot's full barrier, then of each one's empty barrier
+};
+
+struct Accumulator {
+    int id;
+    Type type;
+};
+
+typedef struct MmaOperand {
+    const Buffer *buffer; // NULL where it is in registers
+    int depth_axis;       // the buffer's axis that is summed over
+} MmaOperand;
+
+struct Mma {
+    MmaOperand a, b;
+    Element element;
+    const Accumulator *accumulator; // once it is issued
+    bool accumulates;               // or else it overwrites the accumulator
+};
+
+struct Role {
+    bool is_producer;
+    int first_thread, threads;
+    int registers; // for each thread
+};
+
+// Lowering appends operands to an access, after the mask and the data: for each axis of the tile,
+// how many positions exist; on a copy or a TMA store, whether TMA may do it; on a copy, its slot.
+Value *access_count(const Op *access, int axis);
+Value *access_allows_tma(const Op *access);
+Value *copy_slot(const Op *copy);
+
+#endif
