@@ -1,0 +1,172 @@
+// The public calls on a kernel: from arguments to the right variant, launched.
+#include "ir/evaluate.h"
+#include "runtime/cache.h"
+#include "runtime/launch/classify.h"
+#include "runtime/launch/overlap.h"
+
+#include <string.h>
+
+struct tilec_kernel {
+    Arena arena;
+    Selection selection;
+    tilec_parameter *parameters;
+    List instances;
+};
+
+typedef struct Creation {
+    const tilec_program *program;
+    const tilec_options *options;
+    tilec_kernel *kernel;
+} Creation;
+
+static tilec_role public_role(const Parameter *parameter) {
+    if (parameter->kind == PARAMETER_SCALAR)
+        return TILEC_SCALAR;
+    if (parameter->role == TENSOR_IN)
+        return TILEC_IN;
+    return parameter->role == TENSOR_OUT ? TILEC_OUT : TILEC_INOUT;
+}
+
+static void create_kernel(Attempt *attempt, void *data) {
+    Creation *job = data;
+    Arena *arena = &attempt->context.arena;
+    tilec_kernel *kernel = ARENA_NEW(arena, tilec_kernel);
+    kernel->selection = select_kernel(attempt, job->program, job->options);
+    kernel->parameters = ARENA_ARRAY(arena, tilec_parameter, kernel->selection.parameters.count);
+    for (int i = 0; i < kernel->selection.parameters.count; i++) {
+        const Parameter *declared = kernel->selection.parameters.items[i].declared;
+        kernel->parameters[i] = (tilec_parameter){declared->name, public_role(declared)};
+    }
+    kernel->arena = *arena;
+    job->kernel = kernel;
+}
+
+tilec_status tilec_kernel_create(const tilec_program *program, const tilec_options *options,
+                                 tilec_kernel **kernel, tilec_error *error) {
+    Creation job = {program, options, NULL};
+    tilec_status status = attempt_create(create_kernel, &job, error);
+    *kernel = job.kernel;
+    return status;
+}
+
+void tilec_kernel_free(tilec_kernel *kernel) {
+    if (!kernel)
+        return;
+    free_instances(&kernel->instances);
+    free_own_arena(&kernel->arena);
+}
+
+const tilec_parameter *tilec_parameters(const tilec_kernel *kernel, int *count) {
+    *count = kernel->selection.parameters.count;
+    return kernel->parameters;
+}
+
+typedef struct Inference {
+    const Selection *selection;
+    tilec_argument *arguments;
+} Inference;
+
+static void infer(Attempt *attempt, void *data) {
+    const Inference *job = data;
+    Arguments arguments =
+        check_arguments(attempt, job->selection, job->arguments, job->selection->parameters.count);
+    const Interface *interface = specialize(attempt, job->selection, arguments).interface;
+    Bound bound;
+    bind_arguments(attempt, interface, arguments, 0, &bound);
+    for (int i = 0; i < interface->tensors.count; i++) {
+        int position = interface->tensors.items[i].argument;
+        if (position != NO_ARGUMENT)
+            job->arguments[position] = (tilec_argument){TILEC_TENSOR, .tensor = bound.tensors[i]};
+    }
+}
+
+tilec_status tilec_infer(const tilec_kernel *kernel, tilec_argument *arguments,
+                         tilec_error *error) {
+    return attempt_once(infer, &(Inference){&kernel->selection, arguments}, error);
+}
+
+// The evaluator runs blocks in order, so an input that is also written gets a copy of its own.
+static void *unshared_data(Attempt *attempt, const Interface *interface, const Bound *bound,
+                           int index, int same_as) {
+    const PlanTensor *declared = &interface->tensors.items[index];
+    const tilec_tensor *tensor = &bound->tensors[index];
+    if (same_as == NO_TENSOR)
+        return tensor->data;
+    if (declared->role != TENSOR_IN)
+        REFUSE(attempt, declared->location, "'%s' and '%s' are both written, but share memory",
+               interface->tensors.items[same_as].name, declared->name);
+    Footprint bytes;
+    measure_footprint(tensor, &bytes);
+    char *copy = arena_copy(&attempt->context.arena, (void *)(intptr_t)bytes.first,
+                            (size_t)(bytes.end - bytes.first), 1);
+    return copy + ((intptr_t)tensor->data - bytes.first);
+}
+
+static void evaluate(Attempt *attempt, const Specialized *specialized, const Bound *bound,
+                     Variant variant) {
+    const Interface *interface = specialized->interface;
+    HostTensor *tensors =
+        ARENA_ARRAY(&attempt->context.arena, HostTensor, interface->tensors.count);
+    for (int i = 0; i < interface->tensors.count; i++) {
+        tensors[i].data = unshared_data(attempt, interface, bound, i, variant.tensors[i].same_as);
+        memcpy(tensors[i].strides, bound->tensors[i].strides, sizeof tensors[i].strides);
+    }
+    evaluate_kernel(&attempt->context, specialized->kernel, bound->symbols, tensors);
+}
+
+typedef struct Call {
+    tilec_kernel *kernel;
+    tilec_device *device;
+    const tilec_argument *arguments;
+    int count;
+    bool launches; // or only prepares
+    Workspace workspace;
+    void *stream;
+    size_t needed_bytes;
+} Call;
+
+static void run_call(Attempt *attempt, void *data) {
+    Call *call = data;
+    const Selection *selection = &call->kernel->selection;
+    Arguments arguments = check_arguments(attempt, selection, call->arguments, call->count);
+    Instance *instance = obtain_instance(attempt, &call->kernel->instances, selection, arguments);
+    const Interface *interface = instance->specialized.interface;
+    Bound bound;
+    TensorVariant storage[MOST_TENSORS];
+    bind_arguments(attempt, interface, arguments, call->workspace.address, &bound);
+    Variant variant = classify_arguments(attempt, interface, &bound, storage);
+
+    Module *module = NULL;
+    if (call->device->kind != TILEC_DEVICE_REFERENCE) {
+        Compiled *compiled =
+            obtain_compiled(attempt, instance, call->device->target, variant, selection->hints);
+        bind_plan(attempt, compiled->plan, &bound);
+        module = obtain_module(attempt, compiled, call->device);
+    }
+    call->needed_bytes = bound.workspace.bytes;
+    if (!call->launches)
+        return;
+    check_workspace(attempt, interface, &bound, call->workspace);
+    if (module)
+        launch_module(attempt, module, &bound, call->stream);
+    else
+        evaluate(attempt, &instance->specialized, &bound, variant);
+}
+
+tilec_status tilec_prepare(tilec_kernel *kernel, tilec_device *device,
+                           const tilec_argument *arguments, int count, size_t *workspace_bytes,
+                           tilec_error *error) {
+    Call call = {kernel, device, arguments, count, .launches = false};
+    tilec_status status = attempt_on_device(device, run_call, &call, error);
+    if (workspace_bytes)
+        *workspace_bytes = call.needed_bytes;
+    return status;
+}
+
+tilec_status tilec_launch(tilec_kernel *kernel, tilec_device *device,
+                          const tilec_argument *arguments, int count, void *workspace,
+                          size_t workspace_bytes, void *stream, tilec_error *error) {
+    Call call = {kernel, device, arguments, count, .launches = true, .stream = stream};
+    call.workspace = (Workspace){(uintptr_t)workspace, workspace_bytes};
+    return attempt_on_device(device, run_call, &call, error);
+}

@@ -1,0 +1,43 @@
+// One kernel of a program, with the caller's definitions and hints sorted out.
+#ifndef TILEC_RUNTIME_SELECTION_H
+#define TILEC_RUNTIME_SELECTION_H
+
+#include "frontend/frontend.h"
+#include "runtime/launch/bind.h"
+
+struct tilec_program {
+    Arena arena;
+    const Program *syntax;
+};
+
+typedef struct RunParameter {
+    const Parameter *declared;
+    bool is_present; // an optional tensor that a definition makes required
+} RunParameter;
+
+typedef struct Selection {
+    const Program *program;
+    const Signature *signature;
+    VEC(RunParameter) parameters; // in the order of the arguments
+    VEC(Definition) constants;    // of compile-time parameters
+    VEC(Definition) extents;      // the other names, which only a built kernel can confirm
+    HintList hints;
+} Selection;
+
+// Copies what it keeps of `options`.
+Selection select_kernel(Attempt *attempt, const tilec_program *program,
+                        const tilec_options *options);
+
+// Refuses any that is of the wrong kind or rank for its parameter, or that has a negative extent.
+Arguments check_arguments(Attempt *attempt, const Selection *selection, const tilec_argument *items,
+                          int count);
+
+typedef struct Specialized {
+    const Kernel *kernel;
+    const Interface *interface;
+} Specialized;
+
+// Builds the kernel, reading off `arguments` the compile-time parameters that were not defined.
+Specialized specialize(Attempt *attempt, const Selection *selection, Arguments arguments);
+
+#endif
