@@ -25,8 +25,8 @@ void *vec_make_room(Arena *arena, void *items, int count, int *capacity, size_t 
 #define VEC_LAST(vec) ((vec).items[(vec).count - 1])
 
 // Declares `item` as a pointer to each element in turn. The loop must not push to `vec`.
-#define VEC_EACH(item, vec)                                                                    \
-    for (__typeof__((vec).items) item = (vec).items; item && item < (vec).items + (vec).count; \
+#define VEC_EACH(item, vec)                                                                      \
+    for (__typeof__(*(vec).items) *item = (vec).items; item && item < (vec).items + (vec).count; \
          item++)
 
 #define COUNT_OF(array) ((int)(sizeof(array) / sizeof(__typeof__((array)[0]))))
