@@ -25,9 +25,7 @@ void fail_usage(const char *format, ...) {
     exit(EXIT_USAGE);
 }
 
-void check(tilec_status status, const tilec_error *error) {
-    if (status == TILEC_OK)
-        return;
+void fail_with(const tilec_error *error) {
     fprintf(stderr, "%s\n", error->message);
     exit(EXIT_FAULT);
 }

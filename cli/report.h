@@ -13,8 +13,12 @@ enum { EXIT_FAULT = 1, EXIT_USAGE = 2 };
 _Noreturn void fail(const char *subject, const char *format, ...) PRINTF_LIKE(2);
 _Noreturn void fail_usage(const char *format, ...) PRINTF_LIKE(1);
 
-// Fails with the library's message unless `status` is success.
-void check(tilec_status status, const tilec_error *error);
+_Noreturn void fail_with(const tilec_error *error);
+
+static inline void check(tilec_status status, const tilec_error *error) {
+    if (status != TILEC_OK)
+        fail_with(error);
+}
 
 // A message that has no location, without its "error: ".
 const char *plain_message(const tilec_error *error);
