@@ -27,7 +27,9 @@ function(tilec_library name)
 endfunction()
 
 add_subdirectory(support)
+add_subdirectory(grammar)
 add_subdirectory(ir)
+add_subdirectory(frontend)
 add_subdirectory(lower)
 
 include(CTest)

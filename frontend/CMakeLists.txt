@@ -1,0 +1,2 @@
+tilec_library(tilec_frontend)
+target_link_libraries(tilec_frontend PUBLIC tilec_grammar tilec_ir)
