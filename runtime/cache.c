@@ -29,12 +29,12 @@ typedef struct InstanceJob {
 static void create_instance(Attempt *attempt, void *data) {
     InstanceJob *job = data;
     job->instance = ARENA_NEW(&attempt->context.arena, Instance);
-    job->instance->specialized = specialize(attempt, job->selection, job->arguments);
+    job->instance->specialized = build_selected(attempt, job->selection, job->arguments);
     // Arguments that do not fit their own instance must not add one at every call.
     const Interface *interface = job->instance->specialized.interface;
     Bound bound;
-    check_types(attempt, interface, job->arguments);
-    bind_arguments(attempt, interface, job->arguments, 0, &bound);
+    check_tensor_types(attempt, interface, job->arguments);
+    bind_interface(attempt, interface, job->arguments, 0, &bound);
     publish(attempt, job->list, &job->instance->link);
 }
 
@@ -99,7 +99,7 @@ typedef struct LoadJob {
 static void create_loaded(Attempt *attempt, void *data) {
     LoadJob *job = data;
     Loaded *loaded = ARENA_NEW(&attempt->context.arena, Loaded);
-    job->loaded.module = load_module(attempt, &job->loaded.device->driver, job->compiled->plan);
+    job->loaded.module = load_plan(attempt, &job->loaded.device->driver, job->compiled->plan);
     *loaded = job->loaded;
     atomic_fetch_add(&loaded->device->references, 1);
     publish(attempt, &job->compiled->loaded, &loaded->link);
@@ -126,7 +126,7 @@ static void free_list(List *list, void (*release)(Link *)) {
 }
 
 static void release_loaded(Link *link) {
-    unload_module(((Loaded *)link)->module);
+    unload_plan(((Loaded *)link)->module);
     tilec_device_close(((Loaded *)link)->device);
 }
 

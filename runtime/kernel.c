@@ -69,10 +69,10 @@ typedef struct Inference {
 static void infer(Attempt *attempt, void *data) {
     const Inference *job = data;
     Arguments arguments =
-        check_arguments(attempt, job->selection, job->arguments, job->selection->parameters.count);
-    const Interface *interface = specialize(attempt, job->selection, arguments).interface;
+        vet_arguments(attempt, job->selection, job->arguments, job->selection->parameters.count);
+    const Interface *interface = build_selected(attempt, job->selection, arguments).interface;
     Bound bound;
-    bind_arguments(attempt, interface, arguments, 0, &bound);
+    bind_interface(attempt, interface, arguments, 0, &bound);
     for (int i = 0; i < interface->tensors.count; i++) {
         int position = interface->tensors.items[i].argument;
         if (position != NO_ARGUMENT)
@@ -128,12 +128,12 @@ typedef struct Call {
 static void run_call(Attempt *attempt, void *data) {
     Call *call = data;
     const Selection *selection = &call->kernel->selection;
-    Arguments arguments = check_arguments(attempt, selection, call->arguments, call->count);
+    Arguments arguments = vet_arguments(attempt, selection, call->arguments, call->count);
     Instance *instance = obtain_instance(attempt, &call->kernel->instances, selection, arguments);
     const Interface *interface = instance->specialized.interface;
     Bound bound;
     TensorVariant storage[MOST_TENSORS];
-    bind_arguments(attempt, interface, arguments, call->workspace.address, &bound);
+    bind_interface(attempt, interface, arguments, call->workspace.address, &bound);
     Variant variant = classify_arguments(attempt, interface, &bound, storage);
 
     Module *module = NULL;
@@ -148,7 +148,7 @@ static void run_call(Attempt *attempt, void *data) {
         return;
     check_workspace(attempt, interface, &bound, call->workspace);
     if (module)
-        launch_module(attempt, module, &bound, call->stream);
+        launch_plan(attempt, module, &bound, call->stream);
     else
         evaluate(attempt, &instance->specialized, &bound, variant);
 }

@@ -54,7 +54,7 @@ static const char *compile_to_text(Attempt *attempt, Emission *job) {
     if (job->format == TILEC_EMIT_AST)
         return program_print(context, job->program->syntax);
     Selection selection = select_kernel(attempt, job->program, job->options);
-    const Kernel *kernel = specialize(attempt, &selection, (Arguments){0}).kernel;
+    const Kernel *kernel = build_selected(attempt, &selection, (Arguments){0}).kernel;
     if (job->format == TILEC_EMIT_IR)
         return print_kernel(context, kernel);
     options.variant = fast_variant(context, kernel);

@@ -107,8 +107,8 @@ static void check_argument(Attempt *attempt, const Parameter *parameter,
                    parameter->name, tensor->extents[d]);
 }
 
-Arguments check_arguments(Attempt *attempt, const Selection *selection, const tilec_argument *items,
-                          int count) {
+Arguments vet_arguments(Attempt *attempt, const Selection *selection, const tilec_argument *items,
+                        int count) {
     if (count < 0 || count > selection->parameters.count)
         REFUSE(attempt, selection->signature->location, "'%s' takes %d arguments, not %d",
                selection->signature->name, selection->parameters.count, count);
@@ -174,7 +174,7 @@ static void define_extent(Context *context, const Selection *selection, Interfac
     fail_unknown_name(context, selection, interface, definition->name);
 }
 
-Specialized specialize(Attempt *attempt, const Selection *selection, Arguments arguments) {
+Specialized build_selected(Attempt *attempt, const Selection *selection, Arguments arguments) {
     Context *context = &attempt->context;
     Specialization specialization = read_arguments(&context->arena, selection, arguments);
     const Kernel *kernel = program_build_kernel(context, selection->program,

@@ -29,8 +29,8 @@ Selection select_kernel(Attempt *attempt, const tilec_program *program,
                         const tilec_options *options);
 
 // Refuses any that is of the wrong kind or rank for its parameter, or that has a negative extent.
-Arguments check_arguments(Attempt *attempt, const Selection *selection, const tilec_argument *items,
-                          int count);
+Arguments vet_arguments(Attempt *attempt, const Selection *selection, const tilec_argument *items,
+                        int count);
 
 typedef struct Specialized {
     const Kernel *kernel;
@@ -38,6 +38,6 @@ typedef struct Specialized {
 } Specialized;
 
 // Builds the kernel, reading off `arguments` the compile-time parameters that were not defined.
-Specialized specialize(Attempt *attempt, const Selection *selection, Arguments arguments);
+Specialized build_selected(Attempt *attempt, const Selection *selection, Arguments arguments);
 
 #endif

@@ -242,7 +242,7 @@ static void check_requirement(Attempt *attempt, const PlanRequirement *requireme
            requirement->text, text_string(&values));
 }
 
-void bind_arguments(Attempt *attempt, const Interface *interface, Arguments arguments,
+void bind_interface(Attempt *attempt, const Interface *interface, Arguments arguments,
                     uintptr_t workspace, Bound *bound) {
     Origin origins[MOST_SYMBOLS];
     Binder binder = {attempt, interface, arguments, bound, origins};
@@ -287,7 +287,7 @@ bool interface_fits(const Interface *interface, Arguments arguments) {
     return unmatched == 0;
 }
 
-void check_types(Attempt *attempt, const Interface *interface, Arguments arguments) {
+void check_tensor_types(Attempt *attempt, const Interface *interface, Arguments arguments) {
     VEC_EACH (declared, interface->tensors) {
         if (declared->role == TENSOR_SCRATCH)
             continue;

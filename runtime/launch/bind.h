@@ -29,7 +29,7 @@ Scalar evaluate_formula(const Formula *formula, const Bound *bound);
 
 // Checks shapes and requirements, but not element types. Tensors that are absent get their shape
 // and row-major strides. Scratch is placed from `workspace` on.
-void bind_arguments(Attempt *attempt, const Interface *interface, Arguments arguments,
+void bind_interface(Attempt *attempt, const Interface *interface, Arguments arguments,
                     uintptr_t workspace, Bound *bound);
 
 // Makes `declared` the bound tensor `index`, after the scratch that is already in the workspace.
@@ -39,6 +39,6 @@ void place_scratch(Attempt *attempt, const PlanTensor *declared, int index, Boun
 bool interface_fits(const Interface *interface, Arguments arguments);
 
 // Refuses arguments that lack a tensor, or have one of another type.
-void check_types(Attempt *attempt, const Interface *interface, Arguments arguments);
+void check_tensor_types(Attempt *attempt, const Interface *interface, Arguments arguments);
 
 #endif

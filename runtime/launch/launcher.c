@@ -152,13 +152,13 @@ static void create_module(Attempt *attempt, void *data) {
     module->arena = *arena;
 }
 
-Module *load_module(Attempt *attempt, const Driver *driver, const Plan *plan) {
+Module *load_plan(Attempt *attempt, const Driver *driver, const Plan *plan) {
     Loading job = {driver, plan, NULL};
     attempt_forward(attempt, attempt_create(create_module, &job, attempt->error));
     return job.module;
 }
 
-void unload_module(Module *module) {
+void unload_plan(Module *module) {
     const Driver *driver = module->driver;
     unsigned long long id;
     CUcontext popped;
@@ -187,7 +187,7 @@ void bind_plan(Attempt *attempt, const Plan *plan, Bound *bound) {
 static void pass_tensor_map(Attempt *attempt, Module *module, const PlanParameter *parameter,
                             const tilec_tensor *tensor, CUtensorMap *slot) {
     pthread_mutex_lock(&module->maps_lock);
-    CUresult result = encode_tensor_map(module->driver, &parameter->map, tensor,
+    CUresult result = encode_cached_map(module->driver, &parameter->map, tensor,
                                         &module->maps[parameter->map_number], slot);
     pthread_mutex_unlock(&module->maps_lock);
     check_result(attempt, module->driver, result, "encode a tensor map");
@@ -231,7 +231,7 @@ static void launch_entry(Attempt *attempt, Module *module, int index, const Boun
                  "launch the kernel");
 }
 
-void launch_module(Attempt *attempt, Module *module, const Bound *bound, CUstream stream) {
+void launch_plan(Attempt *attempt, Module *module, const Bound *bound, CUstream stream) {
     for (int i = 0; i < module->plan->launches.count; i++)
         launch_entry(attempt, module, i, bound, stream);
 }

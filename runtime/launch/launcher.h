@@ -11,13 +11,13 @@ typedef struct Module Module;
 // Names the current context; unlike its handle, the number is never reused.
 unsigned long long current_context_id(Attempt *attempt, const Driver *driver);
 
-Module *load_module(Attempt *attempt, const Driver *driver, const Plan *plan);
-void unload_module(Module *module); // from whichever context it is in, if that still exists
+Module *load_plan(Attempt *attempt, const Driver *driver, const Plan *plan);
+void unload_plan(Module *module); // from whichever context it is in, if that still exists
 
 // Places the plan's own scratch, and refuses a grid that is too large.
 void bind_plan(Attempt *attempt, const Plan *plan, Bound *bound);
 
 // Queues the launches. Several threads may launch one module.
-void launch_module(Attempt *attempt, Module *module, const Bound *bound, CUstream stream);
+void launch_plan(Attempt *attempt, Module *module, const Bound *bound, CUstream stream);
 
 #endif

@@ -55,7 +55,7 @@ static CUresult encode(const Driver *driver, const TensorMap *map, const tilec_t
         CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
 }
 
-CUresult encode_tensor_map(const Driver *driver, const TensorMap *map, const tilec_tensor *tensor,
+CUresult encode_cached_map(const Driver *driver, const TensorMap *map, const tilec_tensor *tensor,
                            MapCache *cache, CUtensorMap *encoded) {
     if (same_view(&cache->tensor, tensor)) {
         memcpy(encoded, cache->encoded, sizeof cache->encoded);

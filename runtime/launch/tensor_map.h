@@ -12,7 +12,7 @@ typedef struct MapCache {
 } MapCache;
 
 // `tensor` is aligned, as TensorVariant means it.
-CUresult encode_tensor_map(const Driver *driver, const TensorMap *map, const tilec_tensor *tensor,
+CUresult encode_cached_map(const Driver *driver, const TensorMap *map, const tilec_tensor *tensor,
                            MapCache *cache, CUtensorMap *encoded);
 
 #endif
