@@ -1,0 +1,86 @@
+"""Tensor-core kernels take the tuned path, and ptxas neither spills nor serializes their MMAs."""
+
+import re
+import subprocess
+
+import pytest
+
+from .harness import BUILD, source_path
+from .test_attention import HEAD_SIZES
+from .test_attention_variants import VARIATIONS
+
+TUNED_PATH = (r"wgmma\.mma_async", r"cp\.async\.bulk\.tensor\.\dd\.shared", r"setmaxnreg")
+TMA_STORE = r"cp\.async\.bulk\.tensor\.\dd\.global"
+
+PLAIN_16_BIT_OUTPUT = [
+    "gemm T=bf16",
+    "gemm T=f16",
+    *(f"attention D={size} causal={mask}" for size in HEAD_SIZES for mask in ("false", "true")),
+    *(f"matmul.{name}" for name in ("swiglu", "transposed_a", "transposed_b", "transposed_c")),
+    *(f"matmul.{name}" for name in ("batched", "nested_loops", "two_loops", "convolution")),
+    *(f"matmul.{name}" for name in ("row_panels", "resident_a", "no_loop", "back_to_back")),
+    *(f"matmul.{name}" for name in ("bias_gelu_residual", "scaled_relu", "normalized_rows")),
+    *(f"matmul.{name}" for name in ("computed_a", "computed_b", "block_sparse")),
+    *("scores.forward " + " ".join(f"{flag}=true" for flag in v.split()) for v in VARIATIONS),
+    *(
+        f"scores.backward D={size} causal={mask}"
+        for size in (64, 128)
+        for mask in ("false", "true")
+    ),
+]
+OTHER_OUTPUT = [
+    f"matmul.{name}"
+    for name in (
+        "alpha_beta",
+        "accumulate",
+        "f32_output",
+        "row_statistics",
+        "column_sums",
+        "window",
+    )
+]
+
+
+def run(*command):
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+    return done.stdout + done.stderr
+
+
+def compile_and_assemble(case, folder):
+    reference, *definitions = case.split()
+    file, _, name = reference.partition(".")
+    options = [word for definition in definitions for word in ("-D", definition)]
+    ptx = folder / "kernel.ptx"
+    run(
+        BUILD / "bin/tilec",
+        "compile",
+        source_path(file),
+        "--kernel",
+        name or file,
+        *options,
+        "-o",
+        ptx,
+    )
+    return ptx.read_text(), run("ptxas", "-v", "-arch=sm_90a", ptx, "-o", folder / "kernel.cubin")
+
+
+def assert_no_spill(report):
+    assert set(re.findall(r"(\d+) bytes spill", report)) == {"0"}, report
+
+
+@pytest.mark.parametrize("case", PLAIN_16_BIT_OUTPUT + OTHER_OUTPUT)
+def test_tuned_path(case, tmp_path):
+    ptx, report = compile_and_assemble(case, tmp_path)
+    wanted = [*TUNED_PATH, TMA_STORE] if case in PLAIN_16_BIT_OUTPUT else TUNED_PATH
+    missing = [pattern for pattern in wanted if not re.search(pattern, ptx)]
+    assert not missing
+    assert "(C75" not in report, report
+    assert_no_spill(report)
+
+
+@pytest.mark.parametrize(
+    "case", ["rmsnorm", "gemm T=f32", "grouped_gemm", "paged_decode", "reductions.layernorm"]
+)
+def test_other_kernels_assemble_without_spills(case, tmp_path):
+    assert_no_spill(compile_and_assemble(case, tmp_path)[1])
