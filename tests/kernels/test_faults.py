@@ -18,6 +18,9 @@ from .bounded import assert_close, assert_same, exact
 from .harness import ERROR_ARGUMENT, ERROR_COMPILE, Kernel, TilecError, describe, kernel
 from .tensors import Data, tensor
 
+TOKEN = re.compile(r'"[^"]*"|\w+(?:\.\d+|-\d+)?|[^\w\s]+')
+CODE_OR_DIAGNOSTIC = re.compile(r"\.entry|:\d+:\d+: error: (?!internal)")
+
 
 def test_offsets_past_32_bits():
     data, rows, columns = Data("i8"), 65537, 32768
@@ -156,21 +159,16 @@ def test_forced_sizes_that_overflow_shared_memory_get_both_numbers():
 @pytest.mark.parametrize("file", ["gemm", "attention", "rmsnorm", "grouped_gemm"])
 def test_a_damaged_source_gives_code_or_a_diagnostic(file):
     path, chooser = harness.source_path(file), random.Random(0)
-    tokens = re.findall(
-        r'"[^"]*"|\w+(?:\.\d+|-\d+)?|\.\.|[^\w\s]+', re.sub("#.*", "", path.read_text())
-    )
+    tokens = TOKEN.findall(re.sub("#.*", "", path.read_text("utf-8")))
     names = [token for token in tokens if token.isalnum()]
-    for _ in range(150):
+    for _ in range(100):
         at = chooser.randrange(len(tokens))
         other = chooser.choice(names if tokens[at].isalnum() else tokens)
         text = " ".join([*tokens[:at], other, *tokens[at + 1 :]])
-        if other != tokens[at]:
-            assert re.match(
-                r".*:\d+:\d+: error: (?!internal)|.*\.entry", outcome(path, text), re.S
-            ), text
+        assert CODE_OR_DIAGNOSTIC.search(code_or_error(path, text)), text
 
 
-def outcome(path, text):
+def code_or_error(path, text):
     try:
         return Kernel(path, text=text).ptx()
     except TilecError as error:

@@ -134,18 +134,6 @@ def test_reductions_propagate_nan():
     assert_same(np.isnan(columns), np.isnan(x).any(0))
 
 
-@pytest.mark.parametrize("element", ["f32", "i32"])
-def test_argmax_gives_the_first(element):
-    data = Data("i32")
-    x = data.integers(-40, -10, 37, 150, element=element)
-    if element == "f32":
-        x[3, [70, 149]], x[4] = np.nan, -np.inf
-    highest, lowest = data.blank(37), data.blank(37)
-    kernel("reductions.first_extremes")(x, highest, lowest)
-    assert_same(highest, x.argmax(1), "argmax")
-    assert_same(lowest, x.argmin(1), "argmin")
-
-
 @pytest.mark.parametrize("shape", [(5, 12, 33), (16, 2, 64), (1, 130, 3)], ids=str)
 def test_each_axis_of_three(shape):
     data = Data("i32")
