@@ -16,10 +16,10 @@ def minimax(basis: Array, wanted: Array) -> Array:
     weights = np.ones_like(wanted)
     for _ in range(300):
         root = np.sqrt(weights)
-        terms: Array = np.linalg.lstsq(basis * root[:, None], wanted * root, rcond=None)[0]
+        terms = np.linalg.lstsq(basis * root[:, None], wanted * root, rcond=None)[0]
         weights = weights * np.abs(basis @ terms - wanted) + 1e-300
         weights /= weights.max()
-    return terms
+    return np.asarray(terms, np.float64)
 
 
 def fit(
