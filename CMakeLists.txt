@@ -28,6 +28,7 @@ endfunction()
 
 add_subdirectory(support)
 add_subdirectory(grammar)
+add_subdirectory(sim)
 add_subdirectory(ir)
 add_subdirectory(frontend)
 add_subdirectory(lower)

@@ -1,0 +1,177 @@
+// Floating-point arithmetic. Approximate instructions are as exact as the host's maths library.
+#include "sim/isa/family.h"
+#include "sim/isa/floats.h"
+
+#include <fenv.h>
+#include <tgmath.h>
+
+typedef void F32Operation(float *restrict d, const float *a, const float *b, const float *c);
+typedef void F64Operation(double *restrict d, const double *a, const double *b, const double *c);
+
+static inline void run_f32(Warp *warp, const Instruction *in, uint32_t lanes,
+                           F32Operation *operation) {
+    const void *operands[3] = {source(warp, in, 1), source(warp, in, 2), source(warp, in, 3)};
+    uint32_t flushed[3][WARP_LANES];
+    for (int i = 0; has(in, MOD_FTZ) && i + 1 < in->operand_count; i++) {
+        EVERY_LANE (lane)
+            flushed[i][lane] = flush_f32(((const uint32_t *)operands[i])[lane]);
+        operands[i] = flushed[i];
+    }
+    float d[WARP_LANES];
+    operation(d, operands[0], operands[1], operands[2]);
+    if (has(in, MOD_SAT))
+        EVERY_LANE (lane)
+            d[lane] = SATURATED(d[lane]);
+    if (has(in, MOD_FTZ))
+        EVERY_LANE (lane)
+            d[lane] = as_f32(flush_f32(f32_bits(d[lane])));
+    SET_RESULT(uint32_t, d[lane] != d[lane] ? F32_NAN : f32_bits(d[lane]));
+}
+
+static double half_operand(const Instruction *in, uint32_t bits) {
+    return widen_half(has(in, MOD_FTZ) ? flush_half(bits, in->type) : bits, in->type);
+}
+
+static uint32_t half_result(const Instruction *in, double value) {
+    if (has(in, MOD_SAT))
+        value = SATURATED(value);
+    uint32_t bits = narrow_half(has(in, MOD_RELU) && value < 0 ? 0 : value, in->type);
+    return has(in, MOD_FTZ) ? flush_half(bits, in->type) : bits;
+}
+
+// Halves are computed as doubles, which is wide enough that rounding twice does no harm.
+static void run_half(Warp *warp, const Instruction *in, uint32_t lanes, F64Operation *operation) {
+    uint32_t result[WARP_LANES] = {0};
+    for (int shift = 0; shift < type_bits(in); shift += 16) {
+        double operands[3][WARP_LANES], d[WARP_LANES];
+        for (int i = 0; i < 3; i++) {
+            const uint32_t *bits = source(warp, in, 1 + i);
+            EVERY_LANE (lane)
+                operands[i][lane] = half_operand(in, bits[lane] >> shift);
+        }
+        operation(d, operands[0], operands[1], operands[2]);
+        EACH_BIT (lane, lanes)
+            result[lane] |= half_result(in, d[lane]) << shift;
+    }
+    write_uint32_t(warp, in->operands, result, lanes);
+}
+
+static void run_f64(Warp *warp, const Instruction *in, uint32_t lanes, F64Operation *operation) {
+    double d[WARP_LANES];
+    operation(d, source(warp, in, 1), source(warp, in, 2), source(warp, in, 3));
+    write_uint64_t(warp, in->operands, d, lanes);
+}
+
+#define X a[lane]
+#define Y b[lane]
+#define Z c[lane]
+#define ON_LANES(name, Real, expression)                                              \
+    static void name(Real *restrict d, const Real *a, const Real *b, const Real *c) { \
+        EVERY_LANE (lane)                                                             \
+            d[lane] = (Real)(expression);                                             \
+        (void)b, (void)c;                                                             \
+    }
+
+#define OPERATION(name, expression)                \
+    ON_LANES(name##_f32, float, expression)        \
+    ON_LANES(name##_f64, double, expression)       \
+    HANDLER(name) {                                \
+        if (in->type == TYPE_F32)                  \
+            run_f32(warp, in, lanes, name##_f32);  \
+        else if (in->type == TYPE_F64)             \
+            run_f64(warp, in, lanes, name##_f64);  \
+        else                                       \
+            run_half(warp, in, lanes, name##_f64); \
+    }
+
+// -0 is less than +0, and a NaN in the second operand is ignored.
+#define LESSER(x, y) \
+    (((y) < (x)) | (((y) == (x)) & (copysign((__typeof__(y))1, y) < 0)) ? (y) : (x))
+#define GREATER(x, y) \
+    (((y) > (x)) | (((y) == (x)) & (copysign((__typeof__(y))1, y) > 0)) ? (y) : (x))
+
+OPERATION(add, X + Y)
+OPERATION(subtract, X - Y)
+OPERATION(multiply, (X * Y))
+OPERATION(multiply_add, fma(X, Y, Z))
+OPERATION(divide, X / Y)
+OPERATION(divide_roughly, fabs(Y) > 0x1p126F ? X * copysign(0.0F, Y) : X / Y)
+OPERATION(reciprocal, 1 / X)
+OPERATION(square_root, sqrt(X))
+OPERATION(reciprocal_root, 1 / sqrt((double)X))
+OPERATION(negate, -X)
+OPERATION(absolute, fabs(X))
+OPERATION(copy_sign, copysign(Y, X))
+OPERATION(minimum, X != X ? Y : LESSER(X, Y))
+OPERATION(maximum, X != X ? Y : GREATER(X, Y))
+OPERATION(minimum_or_nan, Y != Y ? Y : LESSER(X, Y))
+OPERATION(maximum_or_nan, Y != Y ? Y : GREATER(X, Y))
+OPERATION(power_of_two, exp2(X))
+OPERATION(logarithm, log2(X))
+OPERATION(sine, sin(X))
+OPERATION(cosine, cos(X))
+OPERATION(hyperbolic_tangent, tanh(X))
+
+// The indirect call keeps the C compiler from moving arithmetic past the change of mode.
+HANDLER(run_with_rounding) {
+    static const int modes[] = {FE_TONEAREST, FE_TOWARDZERO, FE_DOWNWARD, FE_UPWARD};
+    fesetround(modes[in->rounding]);
+    in->definition->run(warp, in, lanes);
+    fesetround(FE_TONEAREST);
+}
+
+static const char *apply_rounding(Instruction *in) {
+    if (in->rounding != ROUND_NEAREST)
+        in->run = run_with_rounding;
+    return NULL;
+}
+
+#define ROUNDED(pattern, signature, handler) \
+    ROW(pattern, signature, handler, .prepare = apply_rounding)
+
+#define BASIC(opcode, optional, signature, handler)                              \
+    ROUNDED(opcode " " optional ROUNDINGS " ?ftz ?sat f32", signature, handler), \
+        ROUNDED(opcode " " optional ROUNDINGS " f64", signature, handler),       \
+        ROW(opcode " " optional "rn ?ftz ?sat f16|f16x2", signature, handler),   \
+        ROW(opcode " " optional "rn bf16|bf16x2", signature, handler, .needs = NEEDS_SM_80)
+
+#define IEEE(opcode, signature, handler)                           \
+    ROUNDED(opcode " " ROUNDINGS " ?ftz f32", signature, handler), \
+        ROUNDED(opcode " " ROUNDINGS " f64", signature, handler)
+
+#define EXACT(opcode, signature, handler)                  \
+    ROW(opcode " ?ftz f32|f16|f16x2", signature, handler), \
+        ROW(opcode " f64|bf16|bf16x2", signature, handler)
+
+const Definition sim_float_instructions[] = {
+    BASIC("add", "?", "daa", add),
+    BASIC("sub", "?", "daa", subtract),
+    BASIC("mul", "?", "daa", multiply),
+    BASIC("fma", "", "daaa", multiply_add),
+    ROW("fma rn ?ftz relu " HALF_TYPES, "daaa", multiply_add, .needs = NEEDS_SM_80),
+    IEEE("mad", "daaa", multiply_add),
+    IEEE("div", "daa", divide),
+    IEEE("rcp", "da", reciprocal),
+    IEEE("sqrt", "da", square_root),
+    EXACT("neg", "da", negate),
+    EXACT("abs", "da", absolute),
+    EXACT("min", "daa", minimum),
+    EXACT("max", "daa", maximum),
+    ROW("min ?ftz NaN f32|" HALF_TYPES, "daa", minimum_or_nan, .needs = NEEDS_SM_80),
+    ROW("max ?ftz NaN f32|" HALF_TYPES, "daa", maximum_or_nan, .needs = NEEDS_SM_80),
+    ROW("copysign f32|f64", "daa", copy_sign),
+    ROW("div full ?ftz f32", "daa", divide),
+    ROW("div approx ?ftz f32", "daa", divide_roughly),
+    ROW("rcp approx ?ftz f32", "da", reciprocal),
+    ROW("rcp approx ftz f64", "da", reciprocal),
+    ROW("sqrt approx ?ftz f32", "da", square_root),
+    ROW("rsqrt approx ?ftz f32|f64", "da", reciprocal_root),
+    ROW("ex2 approx ?ftz f32", "da", power_of_two),
+    ROW("ex2 approx f16|f16x2", "da", power_of_two),
+    ROW("ex2 approx ftz bf16|bf16x2", "da", power_of_two, .needs = NEEDS_SM_90),
+    ROW("lg2 approx ?ftz f32", "da", logarithm),
+    ROW("sin approx ?ftz f32", "da", sine),
+    ROW("cos approx ?ftz f32", "da", cosine),
+    ROW("tanh approx f32|" HALF_TYPES, "da", hyperbolic_tangent),
+    END_OF_TABLE,
+};

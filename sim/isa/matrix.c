@@ -1,0 +1,101 @@
+#include "sim/isa/matrix.h"
+
+#include "sim/isa/floats.h"
+
+void sim_widen_halves(float *restrict to, const uint16_t *restrict from, int count, Type type) {
+    if (is_bfloat(type))
+        for (int i = 0; i < count; i++)
+            to[i] = widen_bf16(from[i]);
+    else
+        for (int i = 0; i < count; i++)
+            to[i] = widen_f16(from[i]);
+}
+
+void sim_read_left_fragment(const Warp *warp, const Operand *registers, int count, Type type,
+                            LeftMatrix *a) {
+    uint16_t halves[MMA_ROWS][MMA_DEPTH] = {0};
+    for (size_t i = 0; i < (size_t)count; i++) {
+        const uint32_t *pairs = row_of(warp, &registers[i]);
+        for (size_t group = 0; group < 8; group++)
+            memcpy(&halves[group + 8 * (i % 2)][8 * (i / 2)], &pairs[QUAD * group],
+                   QUAD * sizeof *pairs);
+    }
+    sim_widen_halves(a->at[0], halves[0], MMA_ROWS * MMA_DEPTH, type);
+}
+
+// Eight lanes: two quads, which hold two neighbouring rows.
+typedef float Lanes __attribute__((vector_size(32), aligned(4), may_alias));
+enum { PARTS = 4 }; // Lanes in a warp
+
+// A, with each element repeated for the four lanes that use it.
+typedef struct SpreadMatrix {
+    Lanes at[MMA_DEPTH][2][PARTS]; // [k][upper or lower eight rows]
+} SpreadMatrix;
+
+static void spread(SpreadMatrix *to, const LeftMatrix *a) {
+    for (int k = 0; k < MMA_DEPTH; k++) {
+        for (int row = 0; row < MMA_ROWS; row += 2) {
+            float x = a->at[row][k], y = a->at[row + 1][k];
+            to->at[k][row / 8][row % 8 / 2] = (Lanes){x, x, x, x, y, y, y, y};
+        }
+    }
+}
+
+// Half a warp at a time, so that the eight sums stay in the CPU's registers.
+static void multiply_tile(Lanes *const d[4], const Lanes *const c[4], const SpreadMatrix *a,
+                          const RightTile *b) {
+    for (int part = 0; part < PARTS; part += 2) {
+        Lanes sums[4][2];
+        for (int i = 0; i < 8; i++)
+            sums[i / 2][i % 2] = c[i / 2][part + i % 2];
+#pragma GCC unroll 4
+        for (int k = 0; k < MMA_DEPTH; k++) {
+            for (int i = 0; i < 4; i++) {
+                const float *q = b->at[k][i % 2];
+                Lanes columns = {q[0], q[1], q[2], q[3], q[0], q[1], q[2], q[3]};
+                sums[i][0] += a->at[k][i / 2][part] * columns;
+                sums[i][1] += a->at[k][i / 2][part + 1] * columns;
+            }
+        }
+        for (int i = 0; i < 8; i++)
+            d[i / 2][part + i % 2] = sums[i / 2][i % 2];
+    }
+}
+
+static void multiply_f32(Warp *warp, const Operand *d, const Operand *c, const SpreadMatrix *a,
+                         const RightTile *b) {
+    static const Lanes zeros[PARTS];
+    Lanes *results[4];
+    const Lanes *addends[4];
+    for (int i = 0; i < 4; i++) {
+        results[i] = row_of(warp, &d[i]);
+        addends[i] = c ? row_of(warp, &c[i]) : zeros;
+    }
+    multiply_tile(results, addends, a, b);
+}
+
+static void multiply_f16(Warp *warp, const Operand *d, const Operand *c, const SpreadMatrix *a,
+                         const RightTile *b) {
+    float sums[4][WARP_LANES] = {0};
+    Lanes *rows[4] = {(Lanes *)sums[0], (Lanes *)sums[1], (Lanes *)sums[2], (Lanes *)sums[3]};
+    for (int i = 0; c && i < 4; i++)
+        EVERY_LANE (lane)
+            sums[i][lane] = widen_f16(((uint32_t *)row_of(warp, &c[i / 2]))[lane] >> 16 * (i % 2));
+    multiply_tile(rows, (const Lanes *const *)rows, a, b);
+    for (size_t i = 0; i < 2; i++)
+        EVERY_LANE (lane)
+            ((uint32_t *)row_of(warp, &d[i]))[lane] =
+                narrow_f16(sums[2 * i + 1][lane]) << 16 | narrow_f16(sums[2 * i][lane]);
+}
+
+void sim_multiply(Warp *warp, const Operand *d, const Operand *c, Type type, const LeftMatrix *a,
+                  const RightTile *b, int tiles) {
+    _Alignas(64) SpreadMatrix spread_a;
+    spread(&spread_a, a);
+    for (size_t tile = 0; tile < (size_t)tiles; tile++) {
+        if (type == TYPE_F32)
+            multiply_f32(warp, d + 4 * tile, c ? c + 4 * tile : NULL, &spread_a, &b[tile]);
+        else
+            multiply_f16(warp, d + 2 * tile, c ? c + 2 * tile : NULL, &spread_a, &b[tile]);
+    }
+}

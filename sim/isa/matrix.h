@@ -1,0 +1,26 @@
+// One warp's share of a tensor-core product, computed directly in the layout of its registers.
+#ifndef TILEC_SIM_ISA_MATRIX_H
+#define TILEC_SIM_ISA_MATRIX_H
+
+#include "sim/exec/machine.h"
+
+enum { MMA_ROWS = 16, MMA_DEPTH = 16, MMA_MOST_COLUMNS = 256, TILE_COLUMNS = 8, QUAD = 4 };
+
+typedef struct LeftMatrix {
+    float at[MMA_ROWS][MMA_DEPTH];
+} LeftMatrix;
+
+// Eight columns of B. Column 2q + c is at [k][c][q], since lane q of each quad accumulates it.
+typedef struct RightTile {
+    float at[MMA_DEPTH][2][QUAD];
+} RightTile;
+
+void sim_widen_halves(float *restrict to, const uint16_t *restrict from, int count, Type type);
+// Reads `count` registers of an A fragment. Any columns beyond them are zero.
+void sim_read_left_fragment(const Warp *warp, const Operand *registers, int count, Type type,
+                            LeftMatrix *a);
+// D = A·B, plus C unless that is NULL. Both have four f32 or two f16x2 registers for each tile.
+void sim_multiply(Warp *warp, const Operand *d, const Operand *c, Type type, const LeftMatrix *a,
+                  const RightTile *b, int tiles);
+
+#endif

@@ -1,0 +1,283 @@
+// wgmma. Each warp computes its 16 rows when it issues the instruction. The registers and shared
+// memory then stay owned until the latest moment that the waits allow, and any use of them is
+// reported, so a program cannot tell that the result was ready early.
+#include "sim/exec/memory.h"
+#include "sim/isa/family.h"
+#include "sim/isa/matrix.h"
+#include "sim/isa/wgmma_registers.h"
+
+#include <inttypes.h>
+
+enum { CHUNK = 8 }; // halves in 16 bytes, which no layout splits
+
+typedef struct SharedMatrix {
+    uint32_t start, leading_stride, outer_stride, swizzle_bytes;
+    bool is_mn_major;
+} SharedMatrix;
+
+// One instruction of a whole warpgroup.
+struct Wgmma {
+    Wgmma *next;
+    const Instruction *in;
+    uint64_t descriptors[2];
+    RightTile b[MMA_MOST_COLUMNS / TILE_COLUMNS];
+    int granule_count;
+    uint32_t granules[2 * (MMA_MOST_COLUMNS + WARPGROUP_WARPS * MMA_ROWS)]; // that it reads
+};
+
+static bool has_a_in_registers(const Instruction *in) {
+    return in->lengths[1] > 1;
+}
+
+// The operands after A: b-desc, scale-d, scale-a, scale-b, [transpose-a], transpose-b.
+static const Operand *tail_operands(const Instruction *in) {
+    return in->operands + in->lengths[0] + in->lengths[1];
+}
+
+enum { B_DESCRIPTOR, SCALE_D, SCALE_A, SCALE_B, TRANSPOSE_A };
+
+static uint64_t read_descriptor(Warp *warp, const Operand *operand) {
+    const uint64_t *values = row_of(warp, operand);
+    uint64_t differences = 0;
+    EVERY_LANE (lane)
+        differences |= values[lane] ^ values[0];
+    if (differences)
+        sim_fault(warp, -1, FAILURE_MISUSE, "a matrix descriptor differs between lanes");
+    return values[0];
+}
+
+static SharedMatrix decode(Warp *warp, uint64_t descriptor, bool is_mn_major, Mode k_major_mode) {
+    static const uint32_t swizzle_bytes[] = {16, 128, 64, 32};
+    if (descriptor & ~0xC0003FFF3FFF3FFFULL)
+        sim_fault(warp, -1, FAILURE_MISUSE,
+                  "descriptor 0x%016" PRIx64 " has a base offset or reserved bits set", descriptor);
+    SharedMatrix matrix = {.start = (descriptor & 0x3FFF) << 4,
+                           .leading_stride = (descriptor >> 16 & 0x3FFF) << 4,
+                           .outer_stride = (descriptor >> 32 & 0x3FFF) << 4,
+                           .swizzle_bytes = swizzle_bytes[descriptor >> 62],
+                           .is_mn_major = is_mn_major};
+    Mode major_mode = k_major_mode + is_mn_major * (MODE_A_MN_MAJOR - MODE_A_K_MAJOR);
+    note_mode(warp, with_swizzle(major_mode, matrix.swizzle_bytes));
+    return matrix;
+}
+
+// Where line `line` of the 8 x 8 core matrix with corner (8 * tile, 8 * half) is. A line runs along
+// k in a K-major matrix, and along m or n in the other kind.
+static uint32_t line_offset(const SharedMatrix *matrix, uint32_t tile, uint32_t half,
+                            uint32_t line) {
+    uint32_t width = matrix->swizzle_bytes, leading = matrix->leading_stride;
+    uint32_t outer = matrix->outer_stride, corner;
+    if (width == 16)
+        corner = tile * outer + half * leading;
+    else if (matrix->is_mn_major)
+        corner =
+            (tile * 16 & (width - 1)) + (tile * 16 >> first_lane(width)) * leading + half * outer;
+    else
+        corner = tile * outer + half * 16;
+    return swizzled(matrix->start + corner + line * width, width);
+}
+
+// Reads eight rows of A or columns of B as [half][line][element], and holds them for the wgmma.
+static void read_tile(Warp *warp, Wgmma *wgmma, const SharedMatrix *matrix, uint32_t tile,
+                      uint16_t lines[2][CHUNK][CHUNK]) {
+    for (uint32_t i = 0; i < 2 * CHUNK; i++) {
+        uint32_t offset = line_offset(matrix, tile, i / CHUNK, i % CHUNK);
+        if (offset < RESERVED_SHARED_BYTES || offset + GRANULE_BYTES > warp->cluster->shared_end)
+            sim_fault(
+                warp, -1, FAILURE_ADDRESS,
+                "out-of-bounds access: a descriptor reaches shared address 0x%x; the block has "
+                "0x%x to 0x%x",
+                offset, RESERVED_SHARED_BYTES, warp->cluster->shared_end);
+        sim_begin_async_read(warp, -1, offset);
+        wgmma->granules[wgmma->granule_count++] = offset;
+        memcpy(lines[i / CHUNK][i % CHUNK], warp->block->shared + offset, GRANULE_BYTES);
+    }
+}
+
+static void read_right(Warp *warp, Wgmma *wgmma, const SharedMatrix *matrix) {
+    const Instruction *in = wgmma->in;
+    for (uint32_t tile = 0; tile < in->number / TILE_COLUMNS; tile++) {
+        uint16_t lines[2][CHUNK][CHUNK], halves[2][CHUNK][2][QUAD];
+        read_tile(warp, wgmma, matrix, tile, lines);
+        for (int half = 0; half < 2; half++)
+            for (int k = 0; k < CHUNK; k++)
+                for (int n = 0; n < TILE_COLUMNS; n++)
+                    halves[half][k][n % 2][n / 2] =
+                        matrix->is_mn_major ? lines[half][k][n] : lines[half][n][k];
+        sim_widen_halves(wgmma->b[tile].at[0][0], halves[0][0][0], MMA_DEPTH * TILE_COLUMNS,
+                         in->source_type);
+    }
+}
+
+static void read_left(Warp *warp, Wgmma *wgmma, const SharedMatrix *matrix, LeftMatrix *a) {
+    uint16_t lines[2][CHUNK][CHUNK], halves[2][CHUNK][2][CHUNK];
+    for (uint32_t tile = 0; tile < 2; tile++) {
+        read_tile(warp, wgmma, matrix, warp->index % WARPGROUP_WARPS * 2 + tile, lines);
+        for (int half = 0; half < 2; half++)
+            for (int m = 0; m < CHUNK; m++)
+                for (int k = 0; k < CHUNK; k++)
+                    halves[tile][m][half][k] =
+                        matrix->is_mn_major ? lines[half][k][m] : lines[half][m][k];
+    }
+    sim_widen_halves(a->at[0], halves[0][0][0], MMA_ROWS * MMA_DEPTH, wgmma->in->source_type);
+}
+
+static Warpgroup *warpgroup_of(const Warp *warp) {
+    return &warp->block->warpgroups[warp->index / WARPGROUP_WARPS];
+}
+
+// The first warp to get here reads B for all four.
+static Wgmma *begin_wgmma(Warp *warp, const Instruction *in, const uint64_t descriptors[2]) {
+    Cluster *cluster = warp->cluster;
+    Warpgroup *group = warpgroup_of(warp);
+    Wgmma *wgmma =
+        cluster->spare_wgmmas ? cluster->spare_wgmmas : ARENA_NEW(&cluster->arena, Wgmma);
+    cluster->spare_wgmmas = wgmma->next;
+    wgmma->next = NULL;
+    wgmma->in = in;
+    wgmma->granule_count = 0;
+    memcpy(wgmma->descriptors, descriptors, sizeof wgmma->descriptors);
+    *(group->oldest ? &group->newest->next : &group->oldest) = wgmma;
+    group->newest = wgmma;
+    group->issued++;
+    SharedMatrix b =
+        decode(warp, descriptors[1], in->operands[in->operand_count - 1].value, MODE_B_K_MAJOR);
+    read_right(warp, wgmma, &b);
+    return wgmma;
+}
+
+static Wgmma *join_wgmma(Warp *warp, const Instruction *in, const uint64_t descriptors[2]) {
+    const Warpgroup *group = warpgroup_of(warp);
+    if (warp->mma.issued == group->issued)
+        return begin_wgmma(warp, in, descriptors);
+    Wgmma *wgmma = warp->mma.issued > group->retired ? warp->mma.newest->next : group->oldest;
+    if (wgmma->in != in || memcmp(wgmma->descriptors, descriptors, sizeof wgmma->descriptors) != 0)
+        sim_hazard(warp, -1, wgmma->in,
+                   "the warps of a warpgroup must issue the same wgmma with the same descriptors");
+    return wgmma;
+}
+
+static void require_warpgroup(Warp *warp, uint32_t lanes) {
+    if (lanes != ALL_LANES || (warp->index | (WARPGROUP_WARPS - 1)) >= warp->cluster->block_warps)
+        sim_fault(warp, -1, FAILURE_MISUSE, "this needs a whole warpgroup of 128 threads");
+}
+
+static void apply_signs(Warp *warp, const Operand *tail, LeftMatrix *a) {
+    if (tail[SCALE_A].value < 0 || tail[SCALE_B].value < 0)
+        note_mode(warp, MODE_NEGATED);
+    if (tail[SCALE_A].value != tail[SCALE_B].value)
+        for (int i = 0; i < MMA_ROWS * MMA_DEPTH; i++)
+            a->at[i / MMA_DEPTH][i % MMA_DEPTH] *= -1;
+}
+
+HANDLER(multiply) {
+    const Operand *left = in->operands + in->lengths[0], *tail = tail_operands(in);
+    require_warpgroup(warp, lanes);
+    uint64_t descriptors[2] = {has_a_in_registers(in) ? 0 : read_descriptor(warp, left),
+                               read_descriptor(warp, &tail[B_DESCRIPTOR])};
+    Wgmma *wgmma = warp->mma.newest = join_wgmma(warp, in, descriptors);
+    warp->mma.issued++;
+    warp->cluster->events++;
+    sim_claim_mma_registers(warp, in);
+    LeftMatrix a;
+    if (has_a_in_registers(in)) {
+        note_mode(warp, MODE_A_REGISTERS);
+        sim_read_left_fragment(warp, left, in->lengths[1], in->source_type, &a);
+    } else {
+        SharedMatrix matrix = decode(warp, descriptors[0], tail[TRANSPOSE_A].value, MODE_A_K_MAJOR);
+        read_left(warp, wgmma, &matrix, &a);
+    }
+    apply_signs(warp, tail, &a);
+    bool accumulates = read_lane(warp, &tail[SCALE_D], 0) & 1;
+    sim_multiply(warp, in->operands, accumulates ? in->operands : NULL, in->type, &a, wgmma->b,
+                 in->number / TILE_COLUMNS);
+}
+
+int sim_wgmma_register_count(const Instruction *in) {
+    if (in->run != multiply)
+        return 0;
+    return in->lengths[0] + (has_a_in_registers(in) ? in->lengths[1] : 0);
+}
+
+static const char *check_multiply(Instruction *in) {
+    const Operand *tail = tail_operands(in);
+    if (in->number < 8 || in->number > MMA_MOST_COLUMNS || in->number % 8)
+        return "N must be a multiple of 8 from 8 to 256";
+    if (in->lengths[0] != in->number * type_bits(in) / 64)
+        return "the accumulator has the wrong number of registers for N";
+    if (in->argument_count == 7 && in->lengths[1] != 4)
+        return "A needs four registers";
+    for (const Operand *flag = &tail[SCALE_A]; flag < in->operands + in->operand_count; flag++) {
+        int32_t other_value = flag < &tail[TRANSPOSE_A] ? -1 : 0;
+        if (flag->value != 1 && flag->value != other_value)
+            return "a scale must be 1 or -1, and a transpose flag 0 or 1";
+    }
+    return NULL;
+}
+
+HANDLER(fence) {
+    require_warpgroup(warp, lanes);
+    warp->mma.fences++;
+}
+
+HANDLER(commit_group) {
+    warp->mma.issued_at_commit[warp->mma.commits++ % MMA_GROUP_HISTORY] = warp->mma.issued;
+}
+
+static void retire_oldest(Warp *warp) {
+    Warpgroup *group = warpgroup_of(warp);
+    Wgmma *wgmma = group->oldest;
+    for (int i = 0; i < wgmma->granule_count; i++)
+        sim_end_async_read(warp->block, wgmma->granules[i]);
+    group->oldest = wgmma->next;
+    group->retired++;
+    wgmma->next = warp->cluster->spare_wgmmas;
+    warp->cluster->spare_wgmmas = wgmma;
+}
+
+// A wgmma is the whole warpgroup's: it ends only after all four warps have issued it, and one
+// warp's wait then frees its shared memory.
+HANDLER(wait_group) {
+    uint32_t left_pending = (uint32_t)in->operands[0].value;
+    require_warpgroup(warp, lanes);
+    if (warp->mma.commits <= left_pending)
+        return;
+    uint32_t due =
+        warp->mma.issued_at_commit[(warp->mma.commits - left_pending - 1) % MMA_GROUP_HISTORY];
+    const Warp *first = warp - warp->index % WARPGROUP_WARPS;
+    for (int i = 0; i < WARPGROUP_WARPS; i++) {
+        if (first[i].mma.issued < due) {
+            stall(warp, lanes);
+            return;
+        }
+    }
+    while (warpgroup_of(warp)->retired < due)
+        retire_oldest(warp);
+    if (warp->mma.retired < due)
+        warp->mma.retired = due;
+}
+
+static const char *check_wait(Instruction *in) {
+    return (uint64_t)in->operands[0].value < MMA_GROUP_HISTORY ? NULL
+                                                               : "the count must be below 64";
+}
+
+void sim_check_wgmma_at_exit(Warp *warp) {
+    if (warp->mma.issued > warp->mma.retired && warp->mma.issued > warpgroup_of(warp)->retired)
+        sim_hazard(warp, -1, warp->mma.newest->in, "the warp exits with a wgmma in flight");
+}
+
+#define WGMMA(pattern, signature, handler, check) \
+    ROW(pattern, signature, handler, CONVERGE_WARP, NEEDS_SM_90A, check)
+#define MULTIPLY(types)                                                                          \
+    WGMMA("wgmma.mma_async sync aligned m64n#k16 " types, "Vqqpiiii", multiply, check_multiply), \
+        WGMMA("wgmma.mma_async sync aligned m64n#k16 " types, "Vvqpiii", multiply, check_multiply)
+
+const Definition sim_wgmma_instructions[] = {
+    MULTIPLY("f32|f16 f16 f16"),
+    MULTIPLY("f32 bf16 bf16"),
+    WGMMA("wgmma.fence sync aligned", "", fence, NULL),
+    WGMMA("wgmma.commit_group sync aligned", "", commit_group, NULL),
+    WGMMA("wgmma.wait_group sync aligned", "i", wait_group, check_wait),
+    END_OF_TABLE,
+};

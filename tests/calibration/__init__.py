@@ -1,0 +1,1 @@
+"""Kernels from other compilers, which pin the simulator's reading of the PTX manual."""

@@ -1,0 +1,171 @@
+"""Turns a Triton or Gluon kernel and its arguments into a probe, with no GPU."""
+
+import inspect
+import itertools
+import zlib
+from dataclasses import dataclass
+
+import ml_dtypes
+import numpy as np
+import triton
+from triton.backends.compiler import GPUTarget
+from triton.backends.nvidia.driver import TMA_DTYPE_DEVICE_TO_HOST
+from triton.compiler import ASTSource
+from triton.experimental.gluon._runtime import GluonASTSource
+
+from .driver import BUILD
+from .probe import Buffer, Expectation, Probe, TensorMap
+
+triton.knobs.cache.dir = str(BUILD / "calibration/triton")
+
+DTYPES = {
+    "fp16": np.float16,
+    "bf16": ml_dtypes.bfloat16,
+    "fp32": np.float32,
+    "fp64": np.float64,
+    **{f"i{bits}": np.dtype(f"int{bits}") for bits in (8, 16, 32, 64)},
+    **{f"u{bits}": np.dtype(f"uint{bits}") for bits in (8, 16, 32, 64)},
+}
+TYPE_NAMES = {np.dtype(dtype): name for name, dtype in DTYPES.items()}
+
+CASES = {}
+
+
+def case(**choices):
+    """Registers a function that returns a probe, once for each combination of `choices`.
+
+    The function also gets a random generator, seeded by the case's name.
+    """
+
+    def register(function):
+        for values in itertools.product(*choices.values()):
+            name = "-".join([function.__name__, *map(str, values)])
+            assert name not in CASES
+            CASES[name] = lambda name=name, values=values: function(
+                np.random.default_rng(zlib.crc32(name.encode())),
+                **dict(zip(choices, values, strict=True)),
+            )
+        return function
+
+    return register
+
+
+@dataclass
+class Tiled:
+    """An argument that the kernel sees as a tensor descriptor. Gluon needs a `layout`."""
+
+    array: np.ndarray
+    block: list
+    layout: object = None
+    shape: tuple | None = None  # when the tensor is only a corner of the array
+    fills_nan: bool = False
+
+
+def type_of(argument):
+    if isinstance(argument, Tiled):
+        layout = f",{argument.layout!r}" if argument.layout else ""
+        return f"tensordesc<{TYPE_NAMES[argument.array.dtype]}{list(argument.block)}{layout}>"
+    if isinstance(argument, np.ndarray):
+        return "*" + TYPE_NAMES[argument.dtype]
+    return TYPE_NAMES[argument.dtype]
+
+
+def scalar(value):
+    """Python's numbers are passed as 32 bits."""
+    if isinstance(value, int | float):
+        return np.int32(value) if isinstance(value, int) else np.float32(value)
+    return value
+
+
+def descriptor_arguments(tiled, buffer, meta):
+    shape, array = tiled.shape or tiled.array.shape, tiled.array
+    tensor_map = TensorMap(
+        buffer,
+        element_type=TMA_DTYPE_DEVICE_TO_HOST[meta["elem_type"]],
+        sizes=list(shape[::-1]),
+        strides=list(array.strides[-2::-1]),
+        box=list(meta["block_size"][::-1]),
+        swizzle=meta["swizzle"],
+        fills_nan=tiled.fills_nan,
+    )
+    sizes = [np.int32(size).tobytes() for size in shape]
+    strides = [np.int64(stride // array.itemsize).tobytes() for stride in array.strides]
+    return [tensor_map, *sizes, *strides]
+
+
+def compile_kernel(kernel, arguments, keywords):
+    names = list(inspect.signature(kernel.fn).parameters)
+    constants = {name: value for name, value in keywords.items() if name in names}
+    options = {name: value for name, value in keywords.items() if name not in names}
+    signature = dict(zip(names, map(type_of, arguments), strict=False))
+    signature |= dict.fromkeys(constants, "constexpr")
+    aligned = {
+        (index,): [["tt.divisibility", 16]]
+        for index, argument in enumerate(arguments)
+        if isinstance(argument, np.ndarray)
+    }
+    source = GluonASTSource if kernel.is_gluon() else ASTSource
+    target = GPUTarget("cuda", 90, 32)
+    return triton.compile(source(kernel, signature, constants, aligned), target, options)
+
+
+def expectation(buffer, values, error=0):
+    values = np.asarray(values)
+    if buffer.dtype.startswith(("float", "bfloat")):
+        values = values.astype(np.float64)
+    return Expectation(buffer, values.reshape(buffer.shape), error)
+
+
+class Buffers(dict):
+    """One device buffer for each array."""
+
+    def of(self, array):
+        return self.setdefault(id(array), Buffer(array.tobytes(), array.dtype.name, array.shape))
+
+    def expect(self, answers):
+        return [expectation(self[id(array)], *answer) for array, *answer in answers]
+
+
+def launch(kernel, *arguments, expect, grid=(1,), shows=(), **keywords):
+    """Describes `kernel[grid](*arguments, **keywords)`.
+
+    Each entry of `expect` is (array, right values) or (array, right values, allowed error).
+    The PTX must contain every string in `shows`, so that a case keeps testing what it names.
+    """
+    arguments = [scalar(argument) for argument in arguments]
+    compiled = compile_kernel(kernel, arguments, keywords)
+    ptx, meta, buffers, values = compiled.asm["ptx"], compiled.metadata, Buffers(), []
+    assert [text for text in shows if text not in ptx] == []
+    descriptors = iter(meta.tensordesc_meta or [])
+    for argument in arguments:
+        if isinstance(argument, Tiled):
+            values += descriptor_arguments(argument, buffers.of(argument.array), next(descriptors))
+        elif isinstance(argument, np.ndarray):
+            values.append(buffers.of(argument))
+        else:
+            values.append(argument.tobytes())
+    x, y, z = (*grid, 1, 1)[:3]
+    return Probe(
+        ptx=ptx,
+        kernel=meta.name,
+        grid=(x * meta.num_ctas, y, z),
+        threads=32 * meta.num_warps,
+        shared_bytes=meta.shared,
+        arguments=[*values, bytes(8), bytes(8)],  # Triton's two scratch pointers
+        cluster=meta.num_ctas,
+        expectations=buffers.expect(expect),
+    )
+
+
+def small_integers(random, shape, dtype):
+    """Values whose products and sums are exact, so a matrix product has one right answer."""
+    return random.integers(-4, 5, shape).astype(DTYPES[dtype])
+
+
+def blank(shape, dtype):
+    """An output, filled with a value that no kernel computes by accident."""
+    return np.full(shape, 77, DTYPES[dtype])
+
+
+def exact(array):
+    return array.astype(np.float64)

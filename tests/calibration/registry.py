@@ -1,0 +1,28 @@
+"""Every calibration case, and the instruction forms that they check."""
+
+import importlib
+import os
+import tempfile
+from pathlib import Path
+from unittest import mock
+
+from .driver import Driver
+from .foreign import CASES
+
+for path in sorted(Path(__file__).parent.glob("cases_*.py")):
+    importlib.import_module(f".{path.stem}", __package__)
+
+
+def checked_forms(probes):
+    """Runs `probes` on the simulator, checks their answers, and returns the forms they executed."""
+    simulator = Driver()
+    with tempfile.NamedTemporaryFile("r") as forms:
+        with mock.patch.dict(os.environ, TILEC_SIM_FORMS=forms.name):
+            for probe in probes:
+                probe.check(simulator)
+        return set(forms.read().splitlines())
+
+
+def foreign_forms():
+    """The forms that some foreign kernel executes on its way to a right answer."""
+    return checked_forms(make() for make in CASES.values())
