@@ -32,6 +32,11 @@ add_subdirectory(sim)
 add_subdirectory(ir)
 add_subdirectory(frontend)
 add_subdirectory(lower)
+add_subdirectory(backend)
+add_subdirectory(backend)
+
+add_subdirectory(runtime)
+add_subdirectory(cli)
 
 include(CTest)
 if(BUILD_TESTING)

@@ -120,14 +120,8 @@ static Value *simplify(Builder *builder, OpKind kind, Element element, Value *co
 }
 
 static bool means_the_same_in_32_bits(const Op *op) {
-    switch (op->kind) {
-    case OP_CONVERT:
-    case OP_BITCAST:
-    case OP_MULHI:
-    case OP_SHL:
-    case OP_SHR: return false;
-    default: break;
-    }
+    if (kind_has(op->kind, RETYPES) || op->kind == OP_MULHI)
+        return false;
     bool fits =
         VEC_LAST(op->operands)->type.element == TYPE_I64 && value_fits(result(op), TYPE_I32);
     VEC_EACH (value, op->operands)

@@ -19,6 +19,14 @@ Op *next_nested_op(const Op *op, const Block *root) {
     return op->next;
 }
 
+bool is_access(const Op *op) {
+    return op->kind == OP_LOAD || op->kind == OP_COPY || is_store(op);
+}
+
+bool is_store(const Op *op) {
+    return op->kind == OP_STORE || op->kind == OP_TMA_STORE;
+}
+
 Value *access_mask(const Op *access) {
     return operand(access, access->as.access->tensor->rank);
 }
@@ -33,12 +41,16 @@ const Type *access_type(const Op *access) {
     return access->kind == OP_LOAD ? &result(access)->type : &access_data(access)->type;
 }
 
-Value *access_count(const Op *access, int axis) {
-    return operand(access, access->as.access->tensor->rank + 2 + axis);
+Value *access_extent(const Op *access, int dimension) {
+    return operand(access, access->as.access->tensor->rank + 2 + dimension);
+}
+
+Value **access_counts(const Op *access) {
+    return &access->operands.items[2 * access->as.access->tensor->rank + 2];
 }
 
 Value *access_allows_tma(const Op *access) {
-    return access_count(access, access_type(access)->rank);
+    return access_counts(access)[access_type(access)->rank];
 }
 
 Value *copy_slot(const Op *copy) {
@@ -160,6 +172,14 @@ bool op_uses(const Op *op, const Value *value) {
     for (int i = 0; i < 2 && op->regions[i]; i++)
         EACH_OP (inner, op->regions[i])
             if (op_uses(inner, value))
+                return true;
+    return false;
+}
+
+bool op_contains(const Op *op, OpKind kind) {
+    for (int i = 0; i < 2 && op->regions[i]; i++)
+        EACH_NESTED_OP (inner, op->regions[i])
+            if (inner->kind == kind)
                 return true;
     return false;
 }

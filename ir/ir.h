@@ -80,6 +80,8 @@ enum { LOOP_START, LOOP_END, LOOP_STEP, LOOP_CARRIED }; // operands of a loop
 typedef struct Loop {
     const Axis *axis; // the span that the range is cut into, or NULL
     int stop;         // the carried bool that ends the loop when yielded true, or NEVER_STOPS
+    bool is_work;     // whether its iterations are a parallel's independent blocks
+    bool stays_rolled;
 } Loop;
 
 typedef struct Reduction {
@@ -146,6 +148,20 @@ static inline bool defined_by(const Value *value, OpKind kind) {
     return value->op && value->op->kind == kind;
 }
 
+static inline Value *loop_position(const Op *loop) {
+    return loop->regions[0]->arguments.items[0];
+}
+
+static inline Value *carried_argument(const Op *loop, int index) {
+    return loop->regions[0]->arguments.items[1 + index];
+}
+
+static inline Value *carried_next(const Op *loop, int index) {
+    return operand(loop->regions[0]->last, index);
+}
+
+bool is_access(const Op *op);
+bool is_store(const Op *op);
 Value *access_mask(const Op *access);
 Value *access_data(const Op *access);
 const Type *access_type(const Op *access); // of the tile that is moved
@@ -171,5 +187,6 @@ void apply_replacements(Block *block);
 void count_uses(Block *block);
 int number_ops(Block *block);                   // returns how many there are
 bool op_uses(const Op *op, const Value *value); // itself or in its regions
+bool op_contains(const Op *op, OpKind kind);    // in its regions
 
 #endif

@@ -11,21 +11,26 @@ struct Buffer {
     Type type;
     int inner_axis, row_bytes;
     bool swizzled; // by `row_bytes`, as TMA and the tensor core expect
-    int stages, stage_bytes;
-    int offset; // from the allocate pass on
+    int stage_bytes;
+    enum { BUFFER_TEMPORARY, BUFFER_RING, BUFFER_STAGING } use;
+    int stages, offset; // from the allocate pass on
 };
 
 // A ring of slots that the producer fills and the consumers drain, in the same order.
 struct Channel {
-    int id, stages;
-    int copies;     // into each slot
+    int id;
+    VEC(Buffer *) buffers; // each is filled by one copy
+    int users;             // places in the program that acquire it
+    bool streams;          // whether it is acquired in a loop within a work item
+    int least_stages, stages;
     bool multicast; // whether other blocks of the cluster fill its slots too
     int barriers;   // the offset of each slot's full barrier, then of each one's empty barrier
 };
 
 struct Accumulator {
     int id;
-    Type type;
+    const Layout *layout;
+    int row_axis; // of the tile: the one that the instruction's rows run along
 };
 
 typedef struct MmaOperand {
@@ -36,6 +41,7 @@ typedef struct MmaOperand {
 struct Mma {
     MmaOperand a, b;
     Element element;
+    bool swapped;                   // whether the tile is the transpose of a times b
     const Accumulator *accumulator; // once it is issued
     bool accumulates;               // or else it overwrites the accumulator
 };
@@ -46,9 +52,11 @@ struct Role {
     int registers; // for each thread
 };
 
-// Lowering appends operands to an access, after the mask and the data: for each axis of the tile,
-// how many positions exist; on a copy or a TMA store, whether TMA may do it; on a copy, its slot.
-Value *access_count(const Op *access, int axis);
+// Lowering appends operands to an access, after the mask and the data: the tensor's extents; for
+// each axis of the tile, how many positions to touch; on a copy or a TMA store, whether TMA may do
+// it; on a copy, its slot.
+Value *access_extent(const Op *access, int dimension);
+Value **access_counts(const Op *access);
 Value *access_allows_tma(const Op *access);
 Value *copy_slot(const Op *copy);
 

@@ -83,8 +83,8 @@ static void verify_access(const Verifier *verifier, const Op *op) {
         expect(verifier, op, i >= rank || access->subscripts[i].axis < shape->rank,
                "a subscript runs along no axis");
     }
-    bool writes = op->kind == OP_STORE || op->kind == OP_TMA_STORE;
-    expect(verifier, op, !writes || access->tensor->role != TENSOR_IN, "the tensor is read-only");
+    expect(verifier, op, !is_store(op) || access->tensor->role != TENSOR_IN,
+           "the tensor is read-only");
 }
 
 static void expect_same_types(const Verifier *verifier, const Op *op, const ValueList *values,

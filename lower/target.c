@@ -14,6 +14,12 @@ static const Target targets[] = {
         .thread_registers = 255,
         .processors = 132,
         .mma = {.rows = 64, .depth = 16, .column_step = 8, .most_columns = 256},
+        .rates = {.multiplies = 2048,
+                  .lanes = 128,
+                  .shared_bytes = 128,
+                  .cache_bytes = 40,
+                  .mma_latency = 40,
+                  .item_latency = 800},
     },
 };
 

@@ -11,6 +11,13 @@ typedef struct MmaShape {
     int column_step, most_columns;
 } MmaShape;
 
+// For one SM and cycle. They are rough, and serve only to rank schedules.
+typedef struct Rates {
+    int multiplies, lanes;         // on the tensor core and on the vector units
+    int shared_bytes, cache_bytes; // read from shared memory and from L2
+    int mma_latency, item_latency; // cycles lost for each product issued, and each work item
+} Rates;
+
 typedef struct Target {
     const char *name;      // as users write it
     const char *processor; // as LLVM and ptxas do
@@ -19,6 +26,7 @@ typedef struct Target {
     int registers, thread_registers;
     int processors; // SMs of the usual part, for planning
     MmaShape mma;
+    Rates rates;
 } Target;
 
 // Takes "sm_90" or "sm_90a". Any other name fails the context, saying what is supported.

@@ -1,0 +1,26 @@
+// The layouts that instructions call for.
+#ifndef TILEC_LOWER_DISTRIBUTE_H
+#define TILEC_LOWER_DISTRIBUTE_H
+
+#include "lower/function.h"
+
+enum { FRAGMENT_ROWS = 16 }; // that one warp holds of each tensor-core instruction
+
+// Neighbouring threads hold neighbouring runs of up to `width` elements along `inner_axis`.
+Layout blocked_layout(const Type *type, int threads, int inner_axis, int width);
+// Of a tensor-core accumulator or left operand. With 0 groups, of one warp's rows alone.
+Layout fragment_layout(const Type *type, int groups, int row_axis);
+// The row axis if `layout` is that of a fragment, else NO_AXIS.
+int fragment_row_axis(const Layout *layout, const Type *type, int groups);
+
+Layout source_layout(const Op *view, const Layout *layout);
+Layout without_axes(const Layout *layout, unsigned axes);
+// The digits of a reduction's axes that count warps, which must exchange through shared memory.
+AxisLayout warp_digits(const Layout *layout, unsigned axes);
+// A fragment's rows, with a warp's index in place of a thread's; its lanes count as registers.
+AxisLayout counted_by_warps(const AxisLayout *axis);
+int axis_positions(const AxisLayout *axis);
+// The bits of the thread's index in which threads that hold copies differ.
+unsigned copy_bits(const Layout *layout, int threads);
+
+#endif

@@ -1,0 +1,91 @@
+// One `parallel` on its way to becoming an entry point.
+#ifndef TILEC_LOWER_FUNCTION_H
+#define TILEC_LOWER_FUNCTION_H
+
+#include "ir/builder.h"
+#include "ir/layout.h"
+#include "ir/storage.h"
+#include "lower/lower.h"
+#include "support/numbers.h"
+
+enum { VECTOR_BYTES = 16, MOST_STAGES = 8, NO_RANGE = -1 };
+
+typedef enum {
+    AS_ROWS = 1, // of a tensor-core product
+    AS_COLUMNS = 2,
+    AS_DEPTH = 4,
+    AS_CONTIGUOUS = 8, // along some tensor's unit dimension
+} AxisUse;
+
+// Axes that must have one size. Every axis of a function's tiles, but for unit axes, is one.
+typedef struct AxisClass {
+    Axis axis; // its size is the stored one: the length, padded to suit instructions and layouts
+    int index;
+    bool is_span;
+    int given_length; // 0 if the planner picks
+    unsigned uses;
+    int length;
+    Value *remaining; // from the span's start to its range's end, between tiling and masks
+} AxisClass;
+
+typedef enum {
+    ORDER_PLAIN,    // the last range varies fastest
+    ORDER_BANDS,    // blocks that run together cover a square of two ranges, and share its loads
+    ORDER_BALANCED, // the longest blocks along one range go first, dealt back and forth
+} WorkOrder;
+
+// The choices that depend on each other.
+typedef struct Schedule {
+    int *lengths;      // of each axis class
+    int threads;       // that compute; on the tensor core, whole groups that split the rows
+    bool swaps;        // whether products are computed transposed
+    bool overlaps;     // whether to run MMAs beside the next iteration's vector work
+    int cluster_range; // the range along which two blocks share loads, or NO_RANGE
+    WorkOrder order;
+    int outer_range, inner_range; // that the order is about
+    bool descends;                // whether the longest blocks are the last of the inner range
+    int stages, registers;        // 0 to take what fits
+    bool persistent;
+    double cycles; // estimated
+} Schedule;
+
+typedef struct Function {
+    Context *context;
+    const Target *target;
+    const Variant *variant;
+    Location location;
+    Block *body;
+    Level level;
+    Facts *symbol_facts;
+    bool *is_written; // by tensor index: whether this function stores to it
+    VEC(AxisClass *) axes;
+    bool uses_tensor_core;
+
+    const Schedule *schedule;
+    bool must_fit; // whether to settle for spills and shallow rings, as no schedule does better
+    Value *blocks;
+    VEC(Buffer *) buffers;
+    VEC(Channel *) channels;
+    Role *producer, *consumer; // the first may be NULL
+    int accumulator_count, shared_bytes;
+    int staging_offset, staging_slots; // of each warp's patches for TMA stores
+    const char *misfit;                // why the schedule cannot be used, once a pass finds that
+} Function;
+
+static inline AxisClass *class_of(const Axis *axis) {
+    return axis->name ? (AxisClass *)axis : NULL;
+}
+
+static inline const TensorVariant *variant_of(const Function *function, const Op *access) {
+    return &function->variant->tensors[access->as.access->tensor->index];
+}
+
+static inline int cluster_size(const Schedule *schedule) {
+    return schedule->cluster_range == NO_RANGE ? 1 : 2;
+}
+
+static inline int consumer_groups(const Schedule *schedule) {
+    return schedule->threads / GROUP_THREADS;
+}
+
+#endif

@@ -1,0 +1,171 @@
+// Splits a loop so that its middle iterations need no masks. A comparison of indices that moves
+// with the loop, whether ours for a short span or the user's, is the same for the whole tile over
+// one range of iterations; there it becomes a constant.
+#include "ir/facts.h"
+#include "lower/affine.h"
+#include "lower/analysis.h"
+#include "lower/passes.h"
+#include "lower/rewrite.h"
+
+#define SAFE_MAGNITUDE (INT64_C(1) << 40) // a few terms of this size cannot overflow
+
+enum { WANTS_TRUE = 1, WANTS_FALSE = 2 };
+
+typedef struct Decided {
+    const Value *comparison;
+    bool outcome;
+} Decided;
+
+// The positions from `first` up to `end` need no masks.
+typedef struct CleanRange {
+    Value *first, *end; // NULL where it is the loop's own bound
+    VEC(Decided) decided;
+} CleanRange;
+
+static unsigned flipped(unsigned wants) {
+    return (wants & WANTS_TRUE ? WANTS_FALSE : 0) | (wants & WANTS_FALSE ? WANTS_TRUE : 0);
+}
+
+// A select masks with its constant branch, so the clean outcome is the other.
+static unsigned *find_wanted_outcomes(const Function *function, const Block *body) {
+    unsigned *wants = new_marks(function);
+    EACH_OP_REVERSE (op, body) {
+        if (!op->results.count || op->regions[0])
+            continue;
+        unsigned inherited = wants[result(op)->id];
+        if (op->kind == OP_SELECT)
+            wants[operand(op, 0)->id] |= constant_of(operand(op, 1)) && !constant_of(operand(op, 2))
+                                             ? WANTS_FALSE
+                                             : WANTS_TRUE;
+        else if (op->kind == OP_NOT)
+            wants[operand(op, 0)->id] |= flipped(inherited);
+        else if (op->kind == OP_AND || op->kind == OP_OR || op->kind == OP_VIEW)
+            VEC_EACH (value, op->operands)
+                wants[(*value)->id] |= inherited;
+    }
+    return wants;
+}
+
+// A sum that is at least 0 exactly when every element of the comparison has that outcome.
+static Affine worst_margin(const Op *comparison, bool outcome) {
+    Affine margin = {.constant = -((comparison->kind == OP_LT) == outcome)};
+    affine_add(&margin, operand(comparison, 1), outcome ? 1 : -1);
+    affine_add(&margin, operand(comparison, 0), outcome ? -1 : 1);
+    const Type *type = &result(comparison)->type;
+    for (int i = 0; i < type->rank; i++)
+        margin.constant += MIN(margin.per_index[i], 0) * (type->axes[i]->size - 1);
+    return margin;
+}
+
+static bool follows_loop(const Affine *margin, const Op *loop) {
+    for (int i = 0; i < margin->count; i++)
+        if (margin->terms[i].scalar != loop_position(loop) &&
+            defined_inside(margin->terms[i].scalar, loop))
+            return false;
+    return !margin->failed && affine_factor(margin, loop_position(loop));
+}
+
+static Value *and_moderate(Builder *builder, Value *so_far, Value *number) {
+    Value *above =
+        build_binary(builder, OP_LE, build_int(builder, TYPE_I64, -SAFE_MAGNITUDE), number);
+    Value *below = build_with_int(builder, OP_LE, number, SAFE_MAGNITUDE);
+    return build_binary(builder, OP_AND, so_far, build_binary(builder, OP_AND, above, below));
+}
+
+static void narrow_range(Rewriter *rewriter, const Op *loop, const Affine *margin,
+                         CleanRange *range) {
+    Builder *builder = &rewriter->builder;
+    Value *start = operand_image(rewriter, loop, LOOP_START);
+    Value *end = operand_image(rewriter, loop, LOOP_END);
+    Value *exact = and_moderate(
+        builder, and_moderate(builder, build_int(builder, TYPE_BOOL, true), start), end);
+    Value *rest = build_int(builder, TYPE_I64, margin->constant);
+    for (int i = 0; i < margin->count; i++) {
+        if (margin->terms[i].scalar == loop_position(loop))
+            continue;
+        Value *scalar = image_of(rewriter, margin->terms[i].scalar);
+        exact = and_moderate(builder, exact, scalar);
+        rest = build_binary(builder, OP_ADD, rest,
+                            build_with_int(builder, OP_MUL, scalar, margin->terms[i].factor));
+    }
+    int64_t slope = affine_factor(margin, loop_position(loop));
+    Value *steps = build_with_int(builder, OP_FLOOR_DIV, rest, slope < 0 ? -slope : slope);
+    Value *bound =
+        slope < 0 ? build_with_int(builder, OP_ADD, steps, 1) : build_unary(builder, OP_NEG, steps);
+    bound = build_ternary(builder, OP_SELECT, exact, bound, slope < 0 ? start : end);
+    Value **side = slope < 0 ? &range->end : &range->first;
+    *side = *side ? build_binary(builder, slope < 0 ? OP_MIN : OP_MAX, *side, bound) : bound;
+}
+
+static CleanRange find_clean_range(Rewriter *rewriter, const Op *loop) {
+    CleanRange range = {0};
+    const unsigned *wants = find_wanted_outcomes(rewriter->function, loop->regions[0]);
+    EACH_OP (op, loop->regions[0]) {
+        if ((op->kind != OP_LT && op->kind != OP_LE) || !result(op)->type.rank ||
+            !wants[result(op)->id])
+            continue;
+        bool outcome = wants[result(op)->id] & WANTS_TRUE;
+        Affine margin = worst_margin(op, outcome);
+        if (!follows_loop(&margin, loop))
+            continue;
+        narrow_range(rewriter, loop, &margin, &range);
+        VEC_PUSH(&rewriter->builder.context->arena, range.decided, (Decided){result(op), outcome});
+    }
+    return range;
+}
+
+static bool decide_comparison(Rewriter *rewriter, const Op *op) {
+    const CleanRange *range = rewriter->data;
+    VEC_EACH (decided, range->decided)
+        if (decided->comparison->op == op) {
+            Value *outcome = build_int(&rewriter->builder, TYPE_BOOL, decided->outcome);
+            set_image(rewriter, result(op),
+                      build_splat(&rewriter->builder, outcome, &result(op)->type));
+            return true;
+        }
+    return false;
+}
+
+// Runs the loop from `*start` up to `limit`, and moves `*start` to the first position after that.
+static Op *build_part(Rewriter *rewriter, const Op *loop, Value **start, Value *limit,
+                      Value *const *firsts) {
+    Builder *builder = &rewriter->builder;
+    Value *end = operand_image(rewriter, loop, LOOP_END),
+          *step = operand_image(rewriter, loop, LOOP_STEP);
+    Value *from = *start;
+    if (limit) {
+        end = build_binary(builder, OP_MAX, build_binary(builder, OP_MIN, end, limit), from);
+        Value *length = build_binary(builder, OP_SUB, end, from);
+        Value *raised =
+            build_with_int(builder, OP_ADD, build_binary(builder, OP_ADD, length, step), -1);
+        Value *trips =
+            build_binary(builder, OP_FLOOR_DIV, build_assume(builder, raised, 0, INT64_MAX), step);
+        *start = build_binary(builder, OP_ADD, from, build_binary(builder, OP_MUL, trips, step));
+    }
+    return rewrite_loop(rewriter, loop, from, end, firsts);
+}
+
+static bool peel_loop(Rewriter *rewriter, const Op *loop) {
+    if (loop->kind != OP_FOR || loop->as.loop.is_work || loop->as.loop.stop != NEVER_STOPS ||
+        loop_position(loop)->type.element != TYPE_I64 || op_contains(loop, OP_FOR))
+        return false;
+    CleanRange range = find_clean_range(rewriter, loop);
+    if (!range.decided.count)
+        return false;
+    Value *start = operand_image(rewriter, loop, LOOP_START);
+    Value *const *firsts = loop->operands.items + LOOP_CARRIED;
+    if (range.first)
+        firsts = build_part(rewriter, loop, &start, range.first, firsts)->results.items;
+    rewriter->hook = decide_comparison;
+    rewriter->data = &range;
+    firsts = build_part(rewriter, loop, &start, range.end, firsts)->results.items;
+    rewriter->hook = peel_loop;
+    rewriter->data = NULL;
+    if (range.end)
+        build_part(rewriter, loop, &start, NULL, firsts);
+    return true;
+}
+
+void peel_masked_iterations(Function *function) {
+    rewrite_function(function, peel_loop, NULL);
+}

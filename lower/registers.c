@@ -1,0 +1,120 @@
+// Divides the register file between the roles, and checks that the consumers' tiles fit their
+// share. Elementwise work goes a few elements at a time, so only what lives across a product or a
+// loop counts.
+#include "lower/analysis.h"
+#include "lower/passes.h"
+
+enum {
+    REGISTER_STEP = 8,
+    SCALAR_REGISTERS = 26, // addresses, counters and temporaries
+    LEAN_PRODUCER = 24,
+    USUAL_PRODUCER = 40,
+    COPYING_PRODUCER = 72,
+};
+
+static int registers_of(const Value *value) {
+    if (!value->layout || defined_by(value, OP_VIEW))
+        return 0;
+    return ceil_div(layout_registers(value->layout) * element_bytes(value->type.element), 4);
+}
+
+typedef struct Pressure {
+    int *changes; // by order: how many more registers are live from there on
+    const int *last_uses;
+    const bool *recomputable;
+} Pressure;
+
+static void occupy(const Pressure *pressure, int first, int last, int registers) {
+    pressure->changes[first] += registers;
+    pressure->changes[MAX(first, last + 1)] -= registers;
+}
+
+static void occupy_values(const Pressure *pressure, const ValueList *values, int first) {
+    VEC_EACH (value, *values)
+        if (!pressure->recomputable[(*value)->id])
+            occupy(pressure, first, pressure->last_uses[(*value)->id], registers_of(*value));
+}
+
+static const Accumulator *accumulator_of(const Op *op) {
+    if (op->kind == OP_MMA_ISSUE)
+        return op->as.mma->accumulator;
+    return op->kind == OP_ACCUMULATOR_READ || op->kind == OP_ACCUMULATOR_WRITE ? op->as.accumulator
+                                                                               : NULL;
+}
+
+// A register operand is held until everything in flight has been waited for.
+static int end_of_flight(const Op *op) {
+    while (op->next && !(op->kind == OP_MMA_WAIT && op->as.pending == 0))
+        op = op->next;
+    return op->order;
+}
+
+static int peak_registers(const Function *function) {
+    Arena *arena = &function->context->arena;
+    int *last_uses = find_last_uses(function);
+    Pressure pressure = {ARENA_ARRAY(arena, int, last_order(function->body->last) + 2), last_uses,
+                         find_recomputable_tiles(function)};
+    int *since = ARENA_ARRAY(arena, int, function->accumulator_count);
+    EACH_NESTED_OP (op, function->body)
+        if (op->kind == OP_MMA_ISSUE)
+            last_uses[operand(op, 0)->id] = MAX(last_uses[operand(op, 0)->id], end_of_flight(op));
+    EACH_NESTED_OP (op, function->body) {
+        occupy_values(&pressure, &op->results, last_order(op) + 1);
+        if (op->kind == OP_FOR)
+            occupy_values(&pressure, &op->regions[0]->arguments, op->order + 1);
+        const Accumulator *accumulator = accumulator_of(op);
+        if (accumulator && since[accumulator->id])
+            occupy(&pressure, since[accumulator->id], op->order - 1,
+                   layout_registers(accumulator->layout));
+        if (accumulator)
+            since[accumulator->id] = op->order;
+    }
+    int live = 0, peak = 0;
+    EACH_NESTED_OP (op, function->body) {
+        live += pressure.changes[op->order];
+        if (op->kind == OP_MMA_ISSUE || op->kind == OP_MMA_WAIT || op->kind == OP_YIELD)
+            peak = MAX(peak, live);
+    }
+    return peak + SCALAR_REGISTERS;
+}
+
+static int round_down(int registers) {
+    return registers / REGISTER_STEP * REGISTER_STEP;
+}
+
+static bool only_issues_tma(const Function *function) {
+    EACH_NESTED_OP (op, function->body)
+        if (op->kind == OP_COPY && !is_integer_constant(access_allows_tma(op), true))
+            return false;
+    return true;
+}
+
+// Threads can only trade what the block was launched with.
+static void trade_registers(const Function *function, int even_share, int needed) {
+    Role *producer = function->producer, *consumer = function->consumer;
+    int pool = even_share * (consumer->threads + GROUP_THREADS);
+    int least = producer->threads == GROUP_THREADS ? COPYING_PRODUCER : USUAL_PRODUCER;
+    if (round_down((pool - least * GROUP_THREADS) / consumer->threads) < needed &&
+        only_issues_tma(function))
+        least = LEAN_PRODUCER;
+    consumer->registers = round_down((pool - least * GROUP_THREADS) / consumer->threads);
+    producer->registers =
+        round_down((pool - consumer->registers * consumer->threads) / GROUP_THREADS);
+}
+
+void allocate_registers(Function *function) {
+    const Target *target = function->target;
+    Role *consumer = function->consumer;
+    int threads = consumer->threads + (function->producer ? GROUP_THREADS : 0);
+    int needed = peak_registers(function);
+    consumer->registers = MIN(round_down(target->registers / threads), target->thread_registers);
+    if (function->producer && consumer->registers < target->thread_registers)
+        trade_registers(function, consumer->registers, needed);
+    int allowed = function->schedule->registers
+                      ? MIN(function->schedule->registers, consumer->registers)
+                      : consumer->registers;
+    if (needed > allowed && !function->must_fit)
+        function->misfit =
+            arena_printf(&function->context->arena,
+                         "it needs about %d registers a thread, and has %d", needed, allowed);
+}

@@ -1,0 +1,116 @@
+// What the files of the threads pass share. The pass turns each scheduled operation into the
+// scalar code of one thread; "words" and addresses here are thread-level values.
+#ifndef TILEC_LOWER_THREADS_H
+#define TILEC_LOWER_THREADS_H
+
+#include "lower/function.h"
+
+enum { BLOCK_BARRIER, CONSUMER_BARRIER, PRODUCER_BARRIER, FIRST_TURN_BARRIER };
+
+typedef struct Emitter {
+    Function *function;
+    Builder builder;
+    Builder host; // makes host values that the launcher passes
+    VEC(LaunchParameter) parameters;
+    const Role *role;
+    Value *thread; // within the role
+    Value *warp;   // within the block, and known to the assembler to be the same for a whole warp
+    Value *shared; // where shared memory starts
+    Value ***elements; // by scheduled value id: this thread's, each NULL until it is computed
+    const int *last_uses;
+    const bool *recomputable;
+    Text declarations; // of named registers
+    bool *is_declared; // by accumulator
+    ValueList pending; // tiles that are computed an element at a time, as they are needed
+} Emitter;
+
+// threads_values.c
+const Layout *layout_of(const Value *value);
+Value **elements_of(Emitter *emitter, const Value *value);
+Value *element_at(Emitter *emitter, const Value *value, int number); // any number of a scalar
+Value *scalar_of(Emitter *emitter, const Value *value);
+void compute_all(Emitter *emitter, const Value *value);
+void compute_pending(Emitter *emitter, int needed_from); // those still used at or after that order
+Value *pass_parameter(Emitter *emitter, LaunchParameter parameter, Element element);
+Value *pass_host_value(Emitter *emitter, Value *value);
+
+// threads_machine.c
+Value *i32(Emitter *emitter, int number);
+Value *apply(Emitter *emitter, OpKind kind, Value *a, Value *b);
+Value *apply_int(Emitter *emitter, OpKind kind, Value *a, int64_t b);
+Value *as_type(Emitter *emitter, Value *value, Element element);
+Value *special(Emitter *emitter, const char *name, int64_t min, int64_t max);
+Value *shared_address(Emitter *emitter, int offset);
+// For a value that a whole warp shares. The assembler then keeps it in a uniform register, and does
+// not compute it anew in every loop.
+Value *held_uniform(Emitter *emitter, Value *value);
+Value *lane_of(Emitter *emitter);
+// The position along an axis of the first element of `thread`.
+Value *thread_offset(Emitter *emitter, const AxisLayout *axis, Value *thread);
+Value *holds_original(Emitter *emitter, const Layout *layout); // rather than a copy
+
+Op *instruction(Emitter *emitter, const char *text, Value *const *operands, int count);
+Value *instruction_result(Emitter *emitter, Op *instruction, Element element);
+const char *format(Emitter *emitter, const char *pattern, ...)
+    __attribute__((format(printf, 2, 3)));
+#define PTX(emitter, text, ...) \
+    instruction(emitter, text, (Value *[]){__VA_ARGS__}, COUNT_OF(((Value *[]){__VA_ARGS__})))
+void emit_barrier(Emitter *emitter); // among the threads of the role
+void emit_proxy_fence(Emitter *emitter);
+Value *emit_elect(Emitter *emitter);
+
+// Emits into the first region of a new branch, until `end_branch` closes both.
+Op *begin_branch(Emitter *emitter, Value *condition);
+void begin_otherwise(Emitter *emitter, Op *branch);
+void end_branch(Emitter *emitter, Op *branch);
+
+// threads_memory.c: `count` elements that are neighbours in memory. `space` is the part of the
+// opcode after "ld." or "st.", and the guard may be NULL. A load that is skipped leaves `values`.
+int to_words(Emitter *emitter, Value *const *values, int count, Value **words);
+void from_words(Emitter *emitter, Value *const *words, Element element, Value **values, int count);
+void load_vector(Emitter *emitter, const char *space, Value *address, Value *guard, Element element,
+                 Value **values, int count);
+void store_vector(Emitter *emitter, const char *space, Value *address, Value *guard,
+                  Value *const *values, int count);
+// Takes a constant out of an address, and returns "[$index+constant]".
+const char *address_text(Emitter *emitter, Value **address, int index);
+
+// threads_global.c
+Value *byte_stride(Emitter *emitter, const Op *access, int dimension);
+Value *tensor_address(Emitter *emitter, const Op *access, Value *const *positions);
+Value *is_inside(Emitter *emitter, const Op *access, int dimension, Value *position);
+void emit_load(Emitter *emitter, const Op *load, int first, int count); // those registers
+void emit_store(Emitter *emitter, const Op *store);
+
+// threads_shared.c
+Value *swizzled(Emitter *emitter, const Buffer *buffer, Value *offset);
+void store_shared(Emitter *emitter, const Buffer *buffer, Value *base, const Layout *layout,
+                  Value *const *values, bool per_warp);
+// `offsets` may be NULL.
+void load_shared(Emitter *emitter, const Buffer *buffer, Value *const *offsets,
+                 const Layout *layout, Value **values);
+
+// threads_reduce.c
+void emit_reduce(Emitter *emitter, const Op *reduce);
+
+// threads_channels.c
+void emit_channel_setup(Emitter *emitter);
+void emit_ring_state(Emitter *emitter);
+Value *full_barrier(Emitter *emitter, const Channel *channel, Value *slot);
+Value *slot_address(Emitter *emitter, const Buffer *buffer, Value *slot);
+Value *emit_acquire(Emitter *emitter, const Channel *channel);
+void emit_release(Emitter *emitter, const Channel *channel, Value *slot);
+void emit_ring_drain(Emitter *emitter);
+
+// threads_copies.c
+void emit_map_prefetches(Emitter *emitter);
+void emit_copy(Emitter *emitter, const Op *copy);
+void emit_tma_store(Emitter *emitter, const Op *store);
+void emit_store_drain(Emitter *emitter);
+
+// threads_wgmma.c
+void emit_mma_issue(Emitter *emitter, const Op *issue);
+void emit_mma_wait(Emitter *emitter, int pending);
+void emit_accumulator_move(Emitter *emitter, const Op *move);
+
+#endif

@@ -1,0 +1,120 @@
+// Small pieces of thread code that the rest of the pass is written in.
+#include "lower/distribute.h"
+#include "lower/math.h"
+#include "lower/threads.h"
+
+Value *i32(Emitter *emitter, int number) {
+    return build_int(&emitter->builder, TYPE_I32, number);
+}
+
+Value *apply(Emitter *emitter, OpKind kind, Value *a, Value *b) {
+    return build_thread_math(&emitter->builder, kind, a->type.element, (Value *[3]){a, b});
+}
+
+Value *apply_int(Emitter *emitter, OpKind kind, Value *a, int64_t b) {
+    return apply(emitter, kind, a, build_int(&emitter->builder, a->type.element, b));
+}
+
+Value *as_type(Emitter *emitter, Value *value, Element element) {
+    return build_convert(&emitter->builder, value, element);
+}
+
+Value *special(Emitter *emitter, const char *name, int64_t min, int64_t max) {
+    ATTRIBUTES(attributes, special, name);
+    Value *value =
+        build_pure(&emitter->builder, OP_SPECIAL, scalar_type(TYPE_I32), NULL, 0, &attributes);
+    value->facts = (Facts){min, max, 0};
+    return value;
+}
+
+Value *shared_address(Emitter *emitter, int offset) {
+    return apply_int(emitter, OP_ADD, emitter->shared, offset);
+}
+
+Value *held_uniform(Emitter *emitter, Value *value) {
+    Op *broadcast = PTX(emitter, "shfl.sync.idx.b32 $0, $1, 0, 31, -1;", value);
+    Value *held = instruction_result(emitter, broadcast, TYPE_I32);
+    held->facts = value->facts;
+    return held;
+}
+
+Value *lane_of(Emitter *emitter) {
+    return apply_int(emitter, OP_AND, emitter->thread, WARP_THREADS - 1);
+}
+
+Value *thread_offset(Emitter *emitter, const AxisLayout *axis, Value *thread) {
+    Value *offset = i32(emitter, 0);
+    for (int i = 0, weight = 1; i < axis->count; weight *= axis->digits[i++].radix) {
+        Digit digit = axis->digits[i];
+        if (digit.thread_stride == BY_REGISTER)
+            continue;
+        Value *value = apply_int(emitter, OP_FLOOR_DIV, thread, digit.thread_stride);
+        if (value->facts.max >= digit.radix)
+            value = apply_int(emitter, OP_MOD, value, digit.radix);
+        offset = apply(emitter, OP_ADD, offset, apply_int(emitter, OP_MUL, value, weight));
+    }
+    return offset;
+}
+
+Value *holds_original(Emitter *emitter, const Layout *layout) {
+    unsigned bits = copy_bits(layout, emitter->role->threads);
+    return apply_int(emitter, OP_EQ, apply_int(emitter, OP_AND, emitter->thread, bits), 0);
+}
+
+Op *instruction(Emitter *emitter, const char *text, Value *const *operands, int count) {
+    Op *op = build_op(&emitter->builder, OP_PTX, operands, count);
+    op->as.ptx = text;
+    return op;
+}
+
+Value *instruction_result(Emitter *emitter, Op *instruction, Element element) {
+    return add_result(emitter->builder.context, instruction, scalar_type(element));
+}
+
+const char *format(Emitter *emitter, const char *pattern, ...) {
+    va_list arguments;
+    va_start(arguments, pattern);
+    const char *text = arena_vprintf(&emitter->builder.context->arena, pattern, arguments);
+    va_end(arguments);
+    return text;
+}
+
+void emit_barrier(Emitter *emitter) {
+    const Role *role = emitter->role;
+    int barrier = role->is_producer             ? PRODUCER_BARRIER
+                  : emitter->function->producer ? CONSUMER_BARRIER
+                                                : BLOCK_BARRIER;
+    instruction(emitter,
+                role->threads == WARP_THREADS
+                    ? "bar.warp.sync -1;"
+                    : format(emitter, "bar.sync %d, %d;", barrier, role->threads),
+                NULL, 0);
+}
+
+void emit_proxy_fence(Emitter *emitter) {
+    instruction(emitter, "fence.proxy.async.shared::cta;", NULL, 0);
+}
+
+Value *emit_elect(Emitter *emitter) {
+    return instruction_result(emitter, instruction(emitter, "elect.sync _|$0, -1;", NULL, 0),
+                              TYPE_BOOL);
+}
+
+Op *begin_branch(Emitter *emitter, Value *condition) {
+    Op *branch = build_if(&emitter->builder, condition);
+    emitter->builder.block = branch->regions[0];
+    return branch;
+}
+
+void begin_otherwise(Emitter *emitter, Op *branch) {
+    emitter->builder.block = branch->regions[1];
+}
+
+void end_branch(Emitter *emitter, Op *branch) {
+    for (int i = 0; i < 2; i++) {
+        emitter->builder.block = branch->regions[i];
+        if (!branch->regions[i]->last || branch->regions[i]->last->kind != OP_YIELD)
+            build_yield(&emitter->builder, NULL, 0);
+    }
+    emitter->builder.block = branch->parent;
+}
