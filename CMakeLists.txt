@@ -33,7 +33,6 @@ add_subdirectory(ir)
 add_subdirectory(frontend)
 add_subdirectory(lower)
 add_subdirectory(backend)
-add_subdirectory(backend)
 
 add_subdirectory(runtime)
 add_subdirectory(cli)
