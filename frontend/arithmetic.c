@@ -14,23 +14,20 @@ static Item fold(Translator *t, OpKind kind, Element to, const Item *operands, i
     return (Item){ITEM_CONSTANT, here(t), .constant = {to, false, value}};
 }
 
-// The operands already have the element types that `kind` takes.
-static Item apply(Translator *t, OpKind kind, Element to, const Item *operands, int count) {
+// The operands already have the element types that `kind` takes, and broadcast to `type`.
+static Item apply(Translator *t, OpKind kind, Type type, const Item *operands, int count) {
     bool all_constant = true, all_host = true;
     for (int i = 0; i < count; i++) {
         all_constant = all_constant && operands[i].kind == ITEM_CONSTANT;
         all_host = all_host && is_host(operands[i]);
     }
     if (all_constant)
-        return fold(t, kind, to, operands, count);
-    Type shape = item_type(operands[0]);
-    for (int i = 1; i < count; i++)
-        shape = common_shape(t, shape, item_type(operands[i]), here(t));
+        return fold(t, kind, type.element, operands, count);
     Value *values[MAX_OPERANDS];
     for (int i = 0; i < count; i++)
-        values[i] = broadcast(t, materialize(t, operands[i]), shape, here(t));
+        values[i] = broadcast(t, materialize(t, operands[i]), type);
     Builder builder = all_host ? host_builder(t) : t->builder;
-    Item item = value_item(here(t), build_elementwise(&builder, kind, to, values));
+    Item item = value_item(here(t), build_elementwise(&builder, kind, type.element, values));
     item.is_host = all_host;
     return item;
 }
@@ -81,8 +78,11 @@ Item elementwise(Translator *t, OpKind kind, const char *name, const Item *opera
     Item promoted[MAX_OPERANDS] = {0};
     for (int i = 0; i < count; i++)
         promoted[i] = promote(t, operands[i], i < first ? TYPE_BOOL : element);
-    Item item = apply(t, kind, kind_has(kind, COMPARES) ? TYPE_BOOL : element, promoted, count);
-    return keep_literal(item, operands + first, count - first);
+    Type type = item_type(operands[0]);
+    for (int i = 1; i < count; i++)
+        type = common_shape(t, type, item_type(operands[i]), here(t));
+    type.element = kind_has(kind, COMPARES) ? TYPE_BOOL : element;
+    return keep_literal(apply(t, kind, type, promoted, count), operands + first, count - first);
 }
 
 Item combine(Translator *t, OpKind kind, Item a, Item b) {
@@ -108,7 +108,8 @@ Item reinterpret(Translator *t, Item number, Element element) {
                        arena_printf(t->arena, "`bitcast` between widths, here from %s to %s,",
                                     element_name(from), element_name(element)));
     number = promote(t, number, from);
-    return from == element ? number : apply(t, OP_BITCAST, element, &number, 1);
+    Type type = with_element(item_type(number), element);
+    return from == element ? number : apply(t, OP_BITCAST, type, &number, 1);
 }
 
 static Type with_matrix_axes(Translator *t, Type batch, const Type *rows, const Type *columns) {
@@ -143,8 +144,7 @@ static Item multiply_matrices(Translator *t, Item a, Item b) {
     with_matrix_axes(t, batch, &types[0], &types[1]); // the product too must be within the limits
     Value *values[] = {convert(t, a, element).value, convert(t, b, element).value};
     for (int i = 0; i < 2; i++)
-        values[i] =
-            broadcast(t, values[i], with_matrix_axes(t, batch, &types[i], &types[i]), here(t));
+        values[i] = broadcast(t, values[i], with_matrix_axes(t, batch, &types[i], &types[i]));
     return value_item(here(t), build_matmul(&t->builder, values[0], values[1]));
 }
 

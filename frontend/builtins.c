@@ -129,7 +129,8 @@ BUILTIN(call_broadcast_to) {
     Type shape = scalar_type(value->type.element);
     for (int i = 1; i < arguments.count; i++)
         append_axis(t, &shape, expect_axis(t, arguments.items[i]), here(t));
-    return value_item(here(t), broadcast(t, value, shape, here(t)));
+    check_broadcast(t, value->type, shape, here(t));
+    return value_item(here(t), broadcast(t, value, shape));
 }
 
 BUILTIN(call_index) {

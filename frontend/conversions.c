@@ -123,10 +123,11 @@ Item coerce_element(Translator *t, Item item, Element element) {
 }
 
 Item coerce(Translator *t, Item item, Type type) {
+    check_broadcast(t, item_type(expect_number(t, item)), type, item.location);
     item = coerce_element(t, item, type.element);
     if (!type.rank && !item_type(item).rank)
         return item;
-    return value_item(item.location, broadcast(t, materialize(t, item), type, item.location));
+    return value_item(item.location, broadcast(t, materialize(t, item), type));
 }
 
 Value *materialize(Translator *t, Item number) {

@@ -29,7 +29,7 @@ static const Axis *axis_from_end(const Type *type, int back) {
     return back <= type->rank ? type->axes[type->rank - back] : NULL;
 }
 
-const char *mismatch_help(const Type *a, const Type *b) {
+static const char *mismatch_help(const Type *a, const Type *b) {
     if (a->rank >= 2 && b->rank >= 2 && !axis_equal(axis_from_end(a, 1), axis_from_end(a, 2)) &&
         axis_equal(axis_from_end(a, 1), axis_from_end(b, 2)) &&
         axis_equal(axis_from_end(a, 2), axis_from_end(b, 1)))
@@ -59,19 +59,22 @@ Type common_shape(Translator *t, Type a, Type b, Location location) {
     return shape;
 }
 
-Value *broadcast(Translator *t, Value *value, Type shape, Location location) {
-    const Type *from = &value->type;
-    if (same_shape(from, &shape))
+void check_broadcast(Translator *t, Type from, Type shape, Location location) {
+    for (int back = 1; back <= from.rank; back++) {
+        const Axis *axis = axis_from_end(&from, back), *target = axis_from_end(&shape, back);
+        if (!axis_is_unit(axis) && !(target && axis_equal(axis, target)))
+            fail(t, location, "%s does not broadcast to %s%s", type_text(t->arena, from),
+                 type_text(t->arena, shape), mismatch_help(&from, &shape));
+    }
+}
+
+Value *broadcast(Translator *t, Value *value, Type shape) {
+    if (same_shape(&value->type, &shape))
         return value;
-    signed char source_axes[MAX_RANK];
-    memset(source_axes, NO_AXIS, sizeof source_axes);
-    for (int back = 1; back <= from->rank; back++) {
-        const Axis *axis = axis_from_end(from, back), *target = axis_from_end(&shape, back);
-        if (target && axis_equal(axis, target))
-            source_axes[shape.rank - back] = (signed char)(from->rank - back);
-        else if (!axis_is_unit(axis))
-            fail(t, location, "%s does not broadcast to %s%s", type_text(t->arena, *from),
-                 type_text(t->arena, shape), mismatch_help(from, &shape));
+    signed char source_axes[MAX_RANK] = {0};
+    for (int i = 0; i < shape.rank; i++) {
+        int axis = i - shape.rank + value->type.rank;
+        source_axes[i] = (signed char)(axis < 0 ? NO_AXIS : axis);
     }
     return build_view(&t->builder, value, &shape, source_axes);
 }

@@ -9,10 +9,9 @@ void append_axis(Translator *t, Type *shape, const Axis *axis, Location location
 
 // The shape that both broadcast to, with the element of `a`.
 Type common_shape(Translator *t, Type a, Type b, Location location);
-// Also drops leading axes of length 1, as assignment does in NumPy.
-Value *broadcast(Translator *t, Value *value, Type shape, Location location);
-
-// A line of help for two types whose axes do not match, or "".
-const char *mismatch_help(const Type *a, const Type *b);
+// Leading axes of length 1 may be dropped, as assignment does in NumPy.
+void check_broadcast(Translator *t, Type from, Type shape, Location location);
+// To a shape that one of those two has given or passed.
+Value *broadcast(Translator *t, Value *value, Type shape);
 
 #endif

@@ -8,7 +8,7 @@ enum {
     MAX_FILES = 256,
     MAX_IMPORT_DEPTH = 32,
     MAX_PARAMETERS = 256,
-    MAX_CALL_DEPTH = 32,
+    MAX_CALL_DEPTH = 64,
     MAX_UNROLL = 4096,
     MAX_STEPS = 1000000, // expressions and statements, after inlining and unrolling
     MAX_OPERATIONS = 100000,

@@ -112,7 +112,7 @@ static void spread_gathers(Translator *t, Place *place, Type gathered, int first
     for (int i = 0; i < place->access.tensor->rank; i++) {
         Value **position = &place->positions[i];
         if (*position && (*position)->type.rank)
-            *position = build_view(&t->builder, broadcast(t, *position, gathered, place->location),
+            *position = build_view(&t->builder, broadcast(t, *position, gathered),
                                    &place->moved_shape, source_axes);
     }
 }
@@ -184,8 +184,10 @@ Item evaluate_subscript(Translator *t, const Expr *subscript) {
     return item.kind == ITEM_PLACE ? load_place(t, item.place, (Item){0}, (Item){0}) : item;
 }
 
-static Value *to_moved_shape(Translator *t, const Place *place, Item number) {
-    Value *value = broadcast(t, materialize(t, number), place->shape, number.location);
+static Value *to_moved_shape(Translator *t, const Place *place, Item item, Element element) {
+    Value *value = materialize(t, coerce(t, item, with_element(place->shape, element)));
+    if (place->moved_shape.rank == place->shape.rank)
+        return value;
     signed char source_axes[MAX_RANK] = {0};
     for (int i = 0; i < place->shape.rank; i++)
         if (place->moved_axes[i] != NO_AXIS)
@@ -197,8 +199,8 @@ static Value *to_moved_shape(Translator *t, const Place *place, Item number) {
 static Value *optional_operand(Translator *t, const Place *place, Item item, Element element) {
     if (item.kind == ITEM_OMITTED)
         return NULL;
-    item = coerce_element(t, item, element);
-    return is_tile(item) ? to_moved_shape(t, place, item) : materialize(t, item);
+    return is_tile(item) ? to_moved_shape(t, place, item, element)
+                         : materialize(t, coerce_element(t, item, element));
 }
 
 Item load_place(Translator *t, const Place *place, Item mask, Item fill) {
@@ -213,8 +215,8 @@ Item load_place(Translator *t, const Place *place, Item mask, Item fill) {
     Value *otherwise = optional_operand(t, place, fill, tensor->element);
     Value *tile = build_load(&t->builder, &place->access, &place->moved_shape, place->positions,
                              enabled, otherwise);
-    return value_item(place->location,
-                      build_view(&t->builder, tile, &place->shape, place->moved_axes));
+    tile = build_view(&t->builder, tile, &place->shape, place->moved_axes);
+    return value_item(place->location, tile);
 }
 
 void store_place(Translator *t, const Place *place, Item value, Item mask) {
@@ -227,7 +229,7 @@ void store_place(Translator *t, const Place *place, Item value, Item mask) {
              "a store must be inside a `parallel`\n"
              "help: for a single block, write `parallel i in 0..1 { ... }`");
     t->builder.location = place->location;
-    Value *stored = to_moved_shape(t, place, coerce_element(t, value, tensor->element));
+    Value *stored = to_moved_shape(t, place, value, tensor->element);
     build_store(&t->builder, &place->access, place->positions,
                 optional_operand(t, place, mask, TYPE_BOOL), stored);
 }
