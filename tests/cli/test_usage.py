@@ -1,0 +1,51 @@
+import re
+
+import pytest
+
+
+@pytest.mark.parametrize("words", [["--help"], ["-h"], ["run", "--help"], ["compile", "-h"]])
+def test_help(tilec, words):
+    assert tilec(*words).stdout.startswith("usage: tilec compile FILE")
+
+
+def test_version(tilec):
+    assert re.fullmatch(r"tilec \d+\.\d+\.\d+\n", tilec("--version").stdout)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("", "expected a verb"),
+        ("build gemm.tile", "unknown verb 'build'; use compile or run"),
+        ("compile", "needs a .tile file"),
+        ("compile gemm.tile --fast", "--fast"),
+        ("compile gemm.tile -o", "requires an argument"),
+        ("compile gemm.tile --output=", "-o needs a path"),
+        ("compile gemm.tile --emit sass", "unknown format 'sass'"),
+        ("compile gemm.tile --arch sm_80", "unknown architecture 'sm_80'"),
+        ("compile gemm.tile --device sim", "--device is an option of 'tilec run'"),
+        ("compile gemm.tile T=f16", "use -D T=f16"),
+        ("compile gemm.tile -D T", "expected NAME=VALUE, not 'T'"),
+        ("compile gemm.tile --hint stages=", "expected NAME=VALUE"),
+        ("run gemm.tile a.npy", "expected NAME=VALUE, not 'a.npy'"),
+        ("run gemm.tile --emit ptx", "--emit is an option of 'tilec compile'"),
+        ("run gemm.tile --device tpu", "use cuda, sim, ref or auto"),
+        ("run rmsnorm.tile eps=1 eps=2", "'eps' is given twice"),
+    ],
+)
+def test_wrong_usage_exits_with_2(tilec, line, message):
+    assert message in tilec.fails(*line.split(), status=2)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        *(f"{verb} gemm.tile" for verb in ("check", "explain", "bench", "tune", "profile")),
+        "compile gemm.tile --emit c --arch sm_90,sm_100 -o gemm.c",
+        "compile gemm.tile --arch sm_100",
+        "compile gemm.tile --arch sm_120a",
+        "run gemm.tile -D M=1 -D N=1 -D K=1 --arch sm_100",
+    ],
+)
+def test_what_is_not_built_says_so(tilec, line):
+    assert "is not built yet" in tilec.fails(*line.split())
