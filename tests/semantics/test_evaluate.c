@@ -50,7 +50,7 @@ static void sum_spans(Fixture *f, const Axis *axis, int64_t end) {
     Value *zero = build_float(outer, TYPE_F32, 0);
     Op *loop =
         build_for(outer, integer(outer, 0), integer(outer, end), build_axis_size(outer, axis));
-    loop->as.loop = (Loop){axis, NEVER_STOPS};
+    loop->as.loop = (Loop){.axis = axis, .stop = NEVER_STOPS};
     Value *total = add_carried(&f->context, loop, zero);
     Builder inner = builder_inside(outer, loop->regions[0]);
     Value *span =
@@ -88,7 +88,7 @@ TEST(a_loop_may_swap_its_values_and_end_at_the_largest_integer) {
     Value *one = integer(outer, 1), *two = integer(outer, 2);
     Op *loop = build_for(outer, integer(outer, INT64_MAX - 9), integer(outer, INT64_MAX),
                          integer(outer, 4));
-    loop->as.loop = (Loop){NULL, NEVER_STOPS};
+    loop->as.loop = (Loop){.axis = NULL, .stop = NEVER_STOPS};
     Value *first = add_carried(&f.context, loop, one);
     Value *second = add_carried(&f.context, loop, two);
     Builder inner = builder_inside(outer, loop->regions[0]);
