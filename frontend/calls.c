@@ -88,7 +88,7 @@ static Item call_function(Translator *t, const Declaration *function, const Expr
     const Binding *mark = t->newest;
     enter_frame(t, &frame, function, call->location);
     for (int i = 0; i < arguments.count; i++)
-        bind(t, function->parameters.items[i]->name, arguments.items[i]);
+        bind_name(t, function->parameters.items[i]->name, arguments.items[i]);
     ItemList results = translate_function(t, function);
     unbind_to(t, mark);
     leave_frame(t);

@@ -57,7 +57,8 @@ const Signature *program_signature(Context *context, const Program *program, con
 // Keeps a parameter's name from being taken for an extent or a const.
 static void reserve_names(Translator *t, BinderList parameters) {
     VEC_EACH (parameter, parameters)
-        bind(t, (*parameter)->name, (Item){ITEM_UNAVAILABLE, .reason = "has no value yet here"});
+        bind_name(t, (*parameter)->name,
+                  (Item){ITEM_UNAVAILABLE, .reason = "has no value yet here"});
 }
 
 static void declare_scalar(Translator *t, const Binder *parameter) {

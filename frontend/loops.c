@@ -53,7 +53,7 @@ static void bind_position(Translator *t, const Iteration *iteration, Value *argu
         position = combine(t, OP_ADD, range->start, combine(t, OP_MUL, position, range->step));
     if (iteration->axis)
         position = new_piece(t, iteration->axis, range, position);
-    bind(t, iteration->binder->name, position);
+    bind_name(t, iteration->binder->name, position);
 }
 
 static Variable new_flag(Translator *t) {
@@ -129,7 +129,7 @@ Flow translate_unrolled(Translator *t, const Statement *loop) {
         const Binding *mark = t->newest;
         t->builder.location = loop->location;
         exits.continued = new_flag(t);
-        bind(t, loop->loop.position->name, literal_item(here(t), (int64_t)position));
+        bind_name(t, loop->loop.position->name, literal_item(here(t), (int64_t)position));
         Flow flow = translate_unless_jumped(t, stops, loop->loop.body);
         unbind_to(t, mark);
         stops |= flow & (BREAKS | RETURNS);
@@ -197,7 +197,7 @@ static void plan_parallel(Translator *t, BinderList positions, Iteration *iterat
             fail(t, binder->value->location,
                  "the ranges of a `parallel` may use only extents and scalar parameters%s",
                  INNER_LOOP_HELP);
-        bind(t, binder->name, unavailable);
+        bind_name(t, binder->name, unavailable);
     }
     unbind_to(t, mark);
 }

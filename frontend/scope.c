@@ -4,7 +4,7 @@
 #include "frontend/expressions.h"
 #include "frontend/spans.h"
 
-Binding *bind(Translator *t, const Name *name, Item item) {
+Binding *bind_name(Translator *t, const Name *name, Item item) {
     Binding *binding = ARENA_NEW(t->arena, Binding);
     *binding = (Binding){name, item, NULL, t->frame, t->bindings[name->id], t->newest};
     t->bindings[name->id] = t->newest = binding;

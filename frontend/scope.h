@@ -13,7 +13,7 @@ struct Binding {
     Binding *shadowed, *previous;
 };
 
-Binding *bind(Translator *t, const Name *name, Item item);
+Binding *bind_name(Translator *t, const Name *name, Item item);
 // Ends every binding made since `mark` was `t->newest`.
 void unbind_to(Translator *t, const Binding *mark);
 Binding *find_binding(const Translator *t, const Name *name); // NULL unless it is local

@@ -19,7 +19,7 @@ static ItemList evaluate_right_side(Translator *t, ExprList exprs, int count) {
 static void declare_variable(Translator *t, const Name *name, Item item) {
     Variable *variable = ARENA_NEW(t->arena, Variable);
     *variable = new_variable(t, at_run_time(t, item));
-    bind(t, name, variable->item)->variable = variable;
+    bind_name(t, name, variable->item)->variable = variable;
 }
 
 static void translate_declaration(Translator *t, const Statement *statement) {
@@ -33,7 +33,7 @@ static void translate_declaration(Translator *t, const Statement *statement) {
         if (statement->kind == STATEMENT_VAR)
             declare_variable(t, binder->name, item);
         else
-            bind(t, binder->name, item);
+            bind_name(t, binder->name, item);
     }
 }
 

@@ -55,7 +55,7 @@ void declare_symbol(Translator *t, const Name *name, Symbol symbol) {
     t->builder.location = symbol.location;
     Value *value = build_symbol(&t->builder, t->kernel->symbols.count, symbol.element);
     VEC_PUSH(t->arena, t->kernel->symbols, symbol);
-    bind(t, name, (Item){ITEM_VALUE, symbol.location, .value = value, .is_host = true});
+    bind_name(t, name, (Item){ITEM_VALUE, symbol.location, .value = value, .is_host = true});
 }
 
 void declare_extents(Translator *t, const Binder *tensor, bool is_present) {
@@ -74,7 +74,7 @@ void declare_extents(Translator *t, const Binder *tensor, bool is_present) {
         const char *reason = arena_printf(
             t->arena, "is an extent of `%s`, which is absent\nhelp: use it under `if present(%s)`",
             tensor->name->text, tensor->name->text);
-        bind(t, name, (Item){ITEM_UNAVAILABLE, unknown->location, .reason = reason});
+        bind_name(t, name, (Item){ITEM_UNAVAILABLE, unknown->location, .reason = reason});
     }
 }
 
@@ -141,7 +141,7 @@ void declare_tensor(Translator *t, const Binder *tensor, TensorRole role, bool i
     named->name = tensor->name->text;
     if (is_present)
         named->tensor = add_tensor(t, tensor, role, named);
-    bind(t, tensor->name, (Item){ITEM_TENSOR, tensor->location, .tensor = named});
+    bind_name(t, tensor->name, (Item){ITEM_TENSOR, tensor->location, .tensor = named});
 }
 
 void declare_scratch(Translator *t, const Binder *tensor) {
