@@ -58,15 +58,15 @@ static Element working_element(Translator *t, OpKind kind, const char *name, Ele
     if (accepted & element_class(common))
         return common;
     if (kind == OP_DIV)
-        fail(t, here(t),
-             "`/` does not divide integers\nhelp: `//` rounds down; for a fraction, "
-             "convert first, as in `f32(a) / b`");
+        fail_at(t, here(t),
+                "`/` does not divide integers\nhelp: `//` rounds down; for a fraction, "
+                "convert first, as in `f32(a) / b`");
     if (accepted == ON_FLOATS)
         return TYPE_F32;
     if (kind_has(kind, COMPARES))
         return TYPE_U8;
-    fail(t, here(t), "`%s` does not take %s\nhelp: convert first, as in `i32(x)`", name,
-         element_name(common));
+    fail_at(t, here(t), "`%s` does not take %s\nhelp: convert first, as in `i32(x)`", name,
+            element_name(common));
 }
 
 Item elementwise(Translator *t, OpKind kind, const char *name, const Item *operands) {
@@ -102,7 +102,7 @@ Item ceiling_divide(Translator *t, Item a, Item b) {
 Item reinterpret(Translator *t, Item number, Element element) {
     Element from = item_type(expect_number(t, number)).element;
     if (from == TYPE_BOOL || element == TYPE_BOOL)
-        fail(t, here(t), "`bitcast` does not take bool\nhelp: convert, as in `u8(x)`");
+        fail_at(t, here(t), "`bitcast` does not take bool\nhelp: convert, as in `u8(x)`");
     if (element_bytes(from) != element_bytes(element))
         fail_not_built(t, here(t),
                        arena_printf(t->arena, "`bitcast` between widths, here from %s to %s,",
@@ -130,8 +130,8 @@ static void check_matrices(Translator *t, const Type *a, const Type *b) {
         problem = "the inner axes differ\nhelp: write `a @ transpose(b)`";
     else
         problem = "the inner axes differ";
-    fail(t, here(t), "cannot compute %s @ %s: %s", type_text(t->arena, *a), type_text(t->arena, *b),
-         problem);
+    fail_at(t, here(t), "cannot compute %s @ %s: %s", type_text(t->arena, *a),
+            type_text(t->arena, *b), problem);
 }
 
 static Item multiply_matrices(Translator *t, Item a, Item b) {
@@ -152,7 +152,7 @@ static Item multiply_matrices(Translator *t, Item a, Item b) {
 static Item negate_literal(Translator *t, Item literal) {
     Constant *constant = &literal.constant;
     if (constant->element == TYPE_U64 && constant->value.integer != INT64_MIN)
-        fail(t, here(t), "-%s does not fit in i64", constant_text(t->arena, *constant));
+        fail_at(t, here(t), "-%s does not fit in i64", constant_text(t->arena, *constant));
     constant->element = item_type(literal).element == TYPE_I64 ? TYPE_I64 : TYPE_F64;
     constant->value = scalar_apply(OP_NEG, constant->element, constant->element, &constant->value);
     literal.location = here(t);

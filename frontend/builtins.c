@@ -40,8 +40,8 @@ BUILTIN(call_clamp) {
 BUILTIN(call_cdiv) {
     Element element = common_element(t, arguments.items, arguments.count);
     if (!element_is_integer(element))
-        fail(t, here(t), "`cdiv` does not take %s\nhelp: write `ceil(a / b)`",
-             element_name(element));
+        fail_at(t, here(t), "`cdiv` does not take %s\nhelp: write `ceil(a / b)`",
+                element_name(element));
     return ceiling_divide(t, arguments.items[0], arguments.items[1]);
 }
 
@@ -57,7 +57,8 @@ BUILTIN(call_bitcast) {
 static int expect_axis_number(Translator *t, Item item, const Type *type) {
     int64_t axis = expect_constant_int(t, item);
     if (axis < -type->rank || axis >= type->rank)
-        fail(t, item.location, "%s has no axis %lld", type_text(t->arena, *type), (long long)axis);
+        fail_at(t, item.location, "%s has no axis %lld", type_text(t->arena, *type),
+                (long long)axis);
     return (int)(axis < 0 ? axis + type->rank : axis);
 }
 
@@ -87,8 +88,9 @@ BUILTIN(call_reduction) {
     bool has_axis = axis.kind != ITEM_OMITTED;
     if ((combiner == OP_MAX || combiner == OP_MIN) && has_axis && is_number(axis) &&
         (!type.rank || axis.kind == ITEM_VALUE || element_is_float(axis.constant.element)))
-        fail(t, here(t), "`%s` reduces one tile along an axis\nhelp: `%simum(a, b)` compares two",
-             builtin->name, builtin->name);
+        fail_at(t, here(t),
+                "`%s` reduces one tile along an axis\nhelp: `%simum(a, b)` compares two",
+                builtin->name, builtin->name);
     unsigned axes = has_axis ? 1U << expect_axis_number(t, axis, &type) : (1U << type.rank) - 1;
     bool keeps_axes = keepdims.kind != ITEM_OMITTED && expect_constant_bool(t, keepdims);
     x = promote(t, x, reduction_element(combiner, type.element));
@@ -119,8 +121,8 @@ BUILTIN(call_permute) {
         shape.axes[i] = tile->type.axes[axis];
     }
     if (seen != (1U << shape.rank) - 1)
-        fail(t, here(t), "`permute` needs each of the %d axes of %s once", shape.rank,
-             type_text(t->arena, tile->type));
+        fail_at(t, here(t), "`permute` needs each of the %d axes of %s once", shape.rank,
+                type_text(t->arena, tile->type));
     return value_item(here(t), build_view(&t->builder, tile, &shape, source_axes));
 }
 

@@ -28,7 +28,8 @@ static int labelled_parameter(Translator *t, const Callee *callee, const Expr *a
     for (int i = 0; i < callee->parameters.count; i++)
         if (strcmp(callee->parameters.items[i], label) == 0)
             return i;
-    fail(t, argument->location, "`%s` has no parameter `%s`", callee_text(t->arena, callee), label);
+    fail_at(t, argument->location, "`%s` has no parameter `%s`", callee_text(t->arena, callee),
+            label);
 }
 
 // The index among the matched arguments of the one at `position` in the call.
@@ -37,9 +38,10 @@ static int match_argument(Translator *t, const Callee *callee, const Expr *call,
     if (argument->label)
         return labelled_parameter(t, callee, argument);
     if (position > 0 && call->operands.items[position]->label)
-        fail(t, argument->location, "an argument without a name follows one with a name");
+        fail_at(t, argument->location, "an argument without a name follows one with a name");
     if (position >= callee->parameters.count && !callee->takes_more)
-        fail(t, argument->location, "too many arguments for `%s`", callee_text(t->arena, callee));
+        fail_at(t, argument->location, "too many arguments for `%s`",
+                callee_text(t->arena, callee));
     return position;
 }
 
@@ -51,14 +53,14 @@ static ItemList evaluate_arguments(Translator *t, const Callee *callee, const Ex
         const Expr *argument = call->operands.items[position + 1];
         int index = match_argument(t, callee, call, position);
         if (items.items[index].kind != ITEM_OMITTED)
-            fail(t, argument->location, "`%s` is given twice", argument->label->text);
+            fail_at(t, argument->location, "`%s` is given twice", argument->label->text);
         items.items[index] =
             index == 0 && callee->takes_place ? evaluate_place(t, argument) : evaluate(t, argument);
     }
     for (int i = 0; i < callee->required && i < callee->parameters.count; i++)
         if (items.items[i].kind == ITEM_OMITTED)
-            fail(t, call->location, "`%s` is missing its argument `%s`",
-                 callee_text(t->arena, callee), callee->parameters.items[i]);
+            fail_at(t, call->location, "`%s` is missing its argument `%s`",
+                    callee_text(t->arena, callee), callee->parameters.items[i]);
     return items;
 }
 

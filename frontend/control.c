@@ -22,10 +22,10 @@ Flow translate_block(Translator *t, StatementList statements) {
 Item evaluate_condition(Translator *t, const Expr *condition) {
     Item item = expect_number(t, evaluate(t, condition));
     if (item_type(item).rank)
-        fail(t, item.location,
-             "a condition must be a scalar, and this is %s\nhelp: choose by element with "
-             "`where(c, a, b)`, or reduce with `any(c)` or `all(c)`",
-             type_text(t->arena, item_type(item)));
+        fail_at(t, item.location,
+                "a condition must be a scalar, and this is %s\nhelp: choose by element with "
+                "`where(c, a, b)`, or reduce with `any(c)` or `all(c)`",
+                type_text(t->arena, item_type(item)));
     return convert(t, item, TYPE_BOOL);
 }
 
@@ -72,8 +72,8 @@ Flow translate_unless_jumped(Translator *t, Flow jumps, StatementList statements
 
 static void record_return(Translator *t, const Statement *jump) {
     if (jump->values.count && !t->returns->gives_values)
-        fail(t, jump->location,
-             "a kernel or a `parallel` returns no value\nhelp: store it in an `out` tensor");
+        fail_at(t, jump->location,
+                "a kernel or a `parallel` returns no value\nhelp: store it in an `out` tensor");
     ItemList values = evaluate_values(t, jump->values);
     VEC_PUSH(t->arena, t->returns->sites, (ReturnSite){t->region->block, values, jump->location});
 }
@@ -85,10 +85,10 @@ Flow translate_jump(Translator *t, const Statement *jump) {
     if (flow == RETURNS)
         record_return(t, jump);
     else if (!t->loop)
-        fail(t, jump->location,
-             "`%s` is not inside a `for` or a `while`\n"
-             "help: `return` leaves an fn, or ends one block of a `parallel`",
-             flow == BREAKS ? "break" : "continue");
+        fail_at(t, jump->location,
+                "`%s` is not inside a `for` or a `while`\n"
+                "help: `return` leaves an fn, or ends one block of a `parallel`",
+                flow == BREAKS ? "break" : "continue");
     write_variable(t, jump_flag(t, flow), bool_item(jump->location, true));
     return flow;
 }

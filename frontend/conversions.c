@@ -12,8 +12,8 @@ Item expect_number(const Translator *t, Item item) {
         help = arena_printf(t->arena, "\nhelp: load from it with `%s[...]`", item.tensor->name);
     if (item.kind == ITEM_SPAN || item.kind == ITEM_RANGE)
         help = "\nhelp: `index(m)` gives a span's positions, and `m.start` the first";
-    fail(t, item.location, "expected a scalar or a tile, found %s%s", describe_item(t->arena, item),
-         help);
+    fail_at(t, item.location, "expected a scalar or a tile, found %s%s",
+            describe_item(t->arena, item), help);
 }
 
 Item expect_tile(const Translator *t, Item item) {
@@ -64,8 +64,8 @@ static Element widen(Translator *t, Element a, Element b) {
     case 2: return TYPE_I32;
     case 4: return TYPE_I64;
     default:
-        fail(t, here(t),
-             "no integer type holds both i64 and u64\nhelp: convert one, as in `u64(x)`");
+        fail_at(t, here(t),
+                "no integer type holds both i64 and u64\nhelp: convert one, as in `u64(x)`");
     }
 }
 
@@ -109,16 +109,16 @@ static bool literal_fits(Constant literal, Constant converted) {
 Item promote(Translator *t, Item number, Element element) {
     Item converted = convert(t, number, element);
     if (is_literal(number) && !literal_fits(number.constant, converted.constant))
-        fail(t, number.location, "%s does not fit in %s", constant_text(t->arena, number.constant),
-             element_name(element));
+        fail_at(t, number.location, "%s does not fit in %s",
+                constant_text(t->arena, number.constant), element_name(element));
     return converted;
 }
 
 Item coerce_element(Translator *t, Item item, Element element) {
     Element from = item_type(expect_number(t, item)).element;
     if (category(from) != category(element) && !(is_literal(item) && element_is_float(element)))
-        fail(t, item.location, "%s does not convert to %s by itself\nhelp: write `%s(...)`",
-             element_name(from), element_name(element), element_name(element));
+        fail_at(t, item.location, "%s does not convert to %s by itself\nhelp: write `%s(...)`",
+                element_name(from), element_name(element), element_name(element));
     return promote(t, item, element);
 }
 

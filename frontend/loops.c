@@ -21,8 +21,8 @@ static Item evaluate_iterable(Translator *t, const Binder *binder) {
     Item item = evaluate(t, binder->value);
     if (item.kind == ITEM_RANGE || item.kind == ITEM_TILES)
         return item;
-    fail(t, item.location, "expected a range or `tiles(...)`, found %s\nhelp: write `%s`",
-         describe_item(t->arena, item), item.kind == ITEM_SPAN ? "m.start..m.end" : "0..n");
+    fail_at(t, item.location, "expected a range or `tiles(...)`, found %s\nhelp: write `%s`",
+            describe_item(t->arena, item), item.kind == ITEM_SPAN ? "m.start..m.end" : "0..n");
 }
 
 static Iteration plan_iteration(Translator *t, const Binder *binder) {
@@ -102,19 +102,19 @@ Flow translate_while(Translator *t, const Statement *loop) {
     Op *op = build_for(&t->builder, start, build_int(&t->builder, TYPE_I64, INT64_MAX), step);
     Flow flow = translate_loop_body(t, op, NULL, (StatementList){body, 1, 1});
     if (!(flow & (BREAKS | RETURNS)))
-        fail(t, loop->location, "this loop never ends: it has no `break` or `return`");
+        fail_at(t, loop->location, "this loop never ends: it has no `break` or `return`");
     return (flow & BREAKS ? FALLS : 0) | (flow & RETURNS);
 }
 
 static const Range *evaluate_unrolled_range(Translator *t, const Binder *binder) {
     Item item = evaluate_iterable(t, binder);
     if (item.kind != ITEM_RANGE || !range_is_constant(item.range))
-        fail(t, item.location,
-             "`unroll for` needs a range with compile-time bounds\nhelp: use a plain `for`");
+        fail_at(t, item.location,
+                "`unroll for` needs a range with compile-time bounds\nhelp: use a plain `for`");
     if (range_length(item.range) > MAX_UNROLL)
-        fail(t, item.location,
-             "this unrolls more iterations than the limit of %d\nhelp: use a plain `for`",
-             MAX_UNROLL);
+        fail_at(t, item.location,
+                "this unrolls more iterations than the limit of %d\nhelp: use a plain `for`",
+                MAX_UNROLL);
     return item.range;
 }
 
@@ -165,7 +165,7 @@ static Hint evaluate_hint(Translator *t, const Expr *hint, HintList earlier) {
     const char *name = hint->label->text;
     VEC_EACH (other, earlier)
         if (other->name == name)
-            fail(t, hint->location, "the hint `%s` is given twice", name);
+            fail_at(t, hint->location, "the hint `%s` is given twice", name);
     Speller speller = {.written = name};
     Text listed = {.arena = t->arena};
     for (int i = 0; i < COUNT_OF(known_hints); i++) {
@@ -175,8 +175,8 @@ static Hint evaluate_hint(Translator *t, const Expr *hint, HintList earlier) {
         consider_spelling(&speller, known_hints[i].name);
         text_printf(&listed, "%s%s", i ? ", " : "", known_hints[i].name);
     }
-    fail(t, hint->location, "unknown hint `%s`; the hints are %s%s", name, text_string(&listed),
-         spelling_help(t->arena, &speller));
+    fail_at(t, hint->location, "unknown hint `%s`; the hints are %s%s", name, text_string(&listed),
+            spelling_help(t->arena, &speller));
 }
 
 #define INNER_LOOP_HELP "\nhelp: run over this range with a `for` inside the `parallel`"
@@ -190,13 +190,13 @@ static void plan_parallel(Translator *t, BinderList positions, Iteration *iterat
         const Binder *binder = positions.items[i];
         for (int j = 0; j < i; j++)
             if (positions.items[j]->name == binder->name)
-                fail(t, binder->location, "`%s` is declared twice", binder->name->text);
+                fail_at(t, binder->location, "`%s` is declared twice", binder->name->text);
         iterations[i] = plan_iteration(t, binder);
         const Range *range = iterations[i].range;
         if (!is_host(range->start) || !is_host(range->end) || !is_host(range->step))
-            fail(t, binder->value->location,
-                 "the ranges of a `parallel` may use only extents and scalar parameters%s",
-                 INNER_LOOP_HELP);
+            fail_at(t, binder->value->location,
+                    "the ranges of a `parallel` may use only extents and scalar parameters%s",
+                    INNER_LOOP_HELP);
         bind_name(t, binder->name, unavailable);
     }
     unbind_to(t, mark);
@@ -205,12 +205,13 @@ static void plan_parallel(Translator *t, BinderList positions, Iteration *iterat
 void translate_parallel(Translator *t, const Statement *parallel) {
     BinderList positions = parallel->parallel.positions;
     if (t->region->outer)
-        fail(t, parallel->location,
-             "a `parallel` must stand at the kernel's top level, and run "
-             "whatever the arguments are%s",
-             t->in_parallel ? "\nhelp: list several ranges in one `parallel`, or use a `for`" : "");
+        fail_at(t, parallel->location,
+                "a `parallel` must stand at the kernel's top level, and run "
+                "whatever the arguments are%s",
+                t->in_parallel ? "\nhelp: list several ranges in one `parallel`, or use a `for`"
+                               : "");
     if (positions.count > MAX_RANK)
-        fail(t, parallel->location, "more ranges than the limit of %d", MAX_RANK);
+        fail_at(t, parallel->location, "more ranges than the limit of %d", MAX_RANK);
     Iteration iterations[MAX_RANK] = {0};
     plan_parallel(t, positions, iterations);
     Parallel attributes = {0};

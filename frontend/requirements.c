@@ -39,8 +39,8 @@ static _Noreturn void fail_requirement(const Mentions *mentions, const Requireme
                         item.kind == ITEM_TYPE ? element_name(item.element)
                                                : constant_text(t->arena, item.constant));
     }
-    fail(t, requirement->location, "`require %s` does not hold%s", requirement->text,
-         text_string(&values));
+    fail_at(t, requirement->location, "`require %s` does not hold%s", requirement->text,
+            text_string(&values));
 }
 
 static bool is_under_run_time_branch(const Translator *t) {
@@ -61,8 +61,8 @@ static const char *quote_condition(Arena *arena, const Expr *condition) {
 void translate_require(Translator *t, const Statement *statement) {
     Item condition = evaluate_condition(t, statement->expr);
     if (!is_host(condition))
-        fail(t, condition.location,
-             "`require` may use only compile-time values, extents and scalar parameters");
+        fail_at(t, condition.location,
+                "`require` may use only compile-time values, extents and scalar parameters");
     Requirement requirement = {.holds = materialize(t, condition), .location = statement->location};
     const Scalar *known = constant_of(requirement.holds);
     if (known && known->integer)
@@ -73,9 +73,9 @@ void translate_require(Translator *t, const Statement *statement) {
     if (known)
         fail_requirement(&mentions, &requirement);
     if (is_under_run_time_branch(t))
-        fail(t, statement->location,
-             "a `require` is checked at launch, so it cannot depend on a run-time branch\n"
-             "help: move it out, as in `require not condition or ...;`");
+        fail_at(t, statement->location,
+                "a `require` is checked at launch, so it cannot depend on a run-time branch\n"
+                "help: move it out, as in `require not condition or ...;`");
     for (int i = 0; i < mentions.count; i++)
         if (is_number(mentions.items[i]))
             VEC_PUSH(t->arena, requirement.mentions,

@@ -40,8 +40,8 @@ static Type result_type(Translator *t, const Returns *returns, int index) {
 static void check_axes_survive(Translator *t, const Op *owner, const Type *type, Location at) {
     for (int i = 0; owner->kind == OP_FOR && i < type->rank; i++)
         if (type->axes[i] == owner->as.loop.axis)
-            fail(t, at, "%s cannot leave the loop that makes the span `%s`",
-                 type_text(t->arena, *type), type->axes[i]->name);
+            fail_at(t, at, "%s cannot leave the loop that makes the span `%s`",
+                    type_text(t->arena, *type), type->axes[i]->name);
 }
 
 // Brings a number from a return out to the current block. It is zero if that return is not taken.
@@ -84,12 +84,12 @@ ItemList translate_function(Translator *t, const Declaration *function) {
     const ReturnSite *first = returns.sites.items;
     VEC_EACH (site, returns.sites)
         if (site->values.count != first->values.count)
-            fail(t, site->location, "this returns %d value%s, but line %d returns %d",
-                 site->values.count, site->values.count == 1 ? "" : "s", first->location.line,
-                 first->values.count);
+            fail_at(t, site->location, "this returns %d value%s, but line %d returns %d",
+                    site->values.count, site->values.count == 1 ? "" : "s", first->location.line,
+                    first->values.count);
     if (first->values.count && flow & FALLS)
-        fail(t, function->location, "`%s` may reach its end without returning a value",
-             function->name->text);
+        fail_at(t, function->location, "`%s` may reach its end without returning a value",
+                function->name->text);
     if (!first->values.count || first->block == t->region->block)
         return first->values;
     return merge_returns(t, &returns, first->values.count);

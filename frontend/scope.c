@@ -83,9 +83,9 @@ static _Noreturn void fail_unknown(const Translator *t, const Name *name, Locati
     for (int i = 0; i < ELEMENT_COUNT; i++)
         consider_spelling(&speller, element_name((Element)i));
     consider_builtins(&speller);
-    fail(t, location, "unknown name `%s`%s", name->text,
-         t->bindings[name->id] ? "\nhelp: an fn sees only its parameters and consts; pass it in"
-                               : spelling_help(t->arena, &speller));
+    fail_at(t, location, "unknown name `%s`%s", name->text,
+            t->bindings[name->id] ? "\nhelp: an fn sees only its parameters and consts; pass it in"
+                                  : spelling_help(t->arena, &speller));
 }
 
 static bool is_compile_time(Item item) {
@@ -131,7 +131,7 @@ Item look_up(Translator *t, const Name *name, Location location) {
     if (item.kind == ITEM_OMITTED)
         fail_unknown(t, name, location);
     if (item.kind == ITEM_UNAVAILABLE)
-        fail(t, location, "`%s` %s", name->text, item.reason);
+        fail_at(t, location, "`%s` %s", name->text, item.reason);
     item.location = location;
     return item;
 }

@@ -6,22 +6,23 @@
 
 const Axis *new_plain_axis(Translator *t, uint64_t length, Location location) {
     if (length < 1 || length > MAX_TILE_ELEMENTS)
-        fail(t, location, "a tile's axis must have 1 to %d positions, and this has %" PRIu64 "%s",
-             MAX_TILE_ELEMENTS, length, length ? "\nhelp: loop over `tiles(...)`" : "");
+        fail_at(t, location,
+                "a tile's axis must have 1 to %d positions, and this has %" PRIu64 "%s",
+                MAX_TILE_ELEMENTS, length, length ? "\nhelp: loop over `tiles(...)`" : "");
     return plain_axis(t->arena, (int)length);
 }
 
 void append_axis(Translator *t, Type *shape, const Axis *axis, Location location) {
     if (shape->rank == MAX_RANK)
-        fail(t, location, "this tile has more axes than the limit of %d", MAX_RANK);
+        fail_at(t, location, "this tile has more axes than the limit of %d", MAX_RANK);
     shape->axes[shape->rank++] = axis;
     int64_t elements = 1;
     for (int i = 0; i < shape->rank; i++)
         elements *= shape->axes[i]->size ? shape->axes[i]->size : 1;
     if (elements > MAX_TILE_ELEMENTS)
-        fail(t, location,
-             "the tile %s has more elements than the limit of %d\nhelp: loop over `tiles(...)`",
-             type_text(t->arena, *shape), MAX_TILE_ELEMENTS);
+        fail_at(t, location,
+                "the tile %s has more elements than the limit of %d\nhelp: loop over `tiles(...)`",
+                type_text(t->arena, *shape), MAX_TILE_ELEMENTS);
 }
 
 // Axis `back` from the end, where the last is 1, or NULL.
@@ -52,8 +53,8 @@ Type common_shape(Translator *t, Type a, Type b, Location location) {
         if (!left || (right && axis_is_unit(left)))
             left = right;
         else if (right && !axis_is_unit(right) && !axis_equal(left, right))
-            fail(t, location, "the axes of %s and %s do not match%s", type_text(t->arena, a),
-                 type_text(t->arena, b), mismatch_help(&a, &b));
+            fail_at(t, location, "the axes of %s and %s do not match%s", type_text(t->arena, a),
+                    type_text(t->arena, b), mismatch_help(&a, &b));
         append_axis(t, &shape, left, location);
     }
     return shape;
@@ -63,8 +64,8 @@ void check_broadcast(Translator *t, Type from, Type shape, Location location) {
     for (int back = 1; back <= from.rank; back++) {
         const Axis *axis = axis_from_end(&from, back), *target = axis_from_end(&shape, back);
         if (!axis_is_unit(axis) && !(target && axis_equal(axis, target)))
-            fail(t, location, "%s does not broadcast to %s%s", type_text(t->arena, from),
-                 type_text(t->arena, shape), mismatch_help(&from, &shape));
+            fail_at(t, location, "%s does not broadcast to %s%s", type_text(t->arena, from),
+                    type_text(t->arena, shape), mismatch_help(&from, &shape));
     }
 }
 

@@ -28,8 +28,8 @@ static Sort declared_sort(Translator *t, const Binder *parameter) {
     for (int sort = 0; sort < SORT_COUNT; sort++)
         if (strcmp(parameter->type->name->text, sorts[sort].name) == 0)
             return (Sort)sort;
-    fail(t, parameter->type->location,
-         "a compile-time parameter is a `type`, an `int`, a `bool` or a `float`");
+    fail_at(t, parameter->type->location,
+            "a compile-time parameter is a `type`, an `int`, a `bool` or a `float`");
 }
 
 static Item float_literal(Location location, double value) {
@@ -64,13 +64,13 @@ static void apply_definition(Translator *t, const Declaration *kernel, Definitio
         Sort sort = declared_sort(t, parameter);
         Item item = read_definition(t, definition.value, sort, parameter->location);
         if (item.kind == ITEM_OMITTED)
-            fail(t, parameter->location, "`%s` takes %s, not `%s`", definition.name,
-                 sorts[sort].expected, definition.value);
+            fail_at(t, parameter->location, "`%s` takes %s, not `%s`", definition.name,
+                    sorts[sort].expected, definition.value);
         find_binding(t, parameter->name)->item = item;
         return;
     }
-    fail(t, kernel->location, "`%s` has no compile-time parameter `%s`%s", kernel->name->text,
-         definition.name, spelling_help(t->arena, &speller));
+    fail_at(t, kernel->location, "`%s` has no compile-time parameter `%s`%s", kernel->name->text,
+            definition.name, spelling_help(t->arena, &speller));
 }
 
 static Item read_off_type(Translator *t, const Binder *parameter, const Binder *tensor,
@@ -119,10 +119,10 @@ static Item read_off_arguments(Translator *t, const Declaration *kernel,
 static Item evaluate_default(Translator *t, const Binder *parameter, Sort sort) {
     const char *name = parameter->name->text;
     if (!parameter->value)
-        fail(t, parameter->location,
-             "the compile-time parameter `%s` has no value\nhelp: give it one by name, as in "
-             "`-D %s=...`, or a default",
-             name, name);
+        fail_at(t, parameter->location,
+                "the compile-time parameter `%s` has no value\nhelp: give it one by name, as in "
+                "`-D %s=...`, or a default",
+                name, name);
     Item item = evaluate(t, parameter->value);
     Location at = item.location;
     switch (sort) {
@@ -145,9 +145,9 @@ static void check_ranks(Translator *t, const Declaration *kernel,
             continue;
         int rank = declared_extents(tensor).count;
         if (argument->rank != rank)
-            fail(t, tensor->location,
-                 "`%s` is declared with %d dimension%s, but its argument has %d", argument->name,
-                 rank, rank == 1 ? "" : "s", argument->rank);
+            fail_at(t, tensor->location,
+                    "`%s` is declared with %d dimension%s, but its argument has %d", argument->name,
+                    rank, rank == 1 ? "" : "s", argument->rank);
     }
 }
 

@@ -11,8 +11,8 @@
 static ItemList evaluate_right_side(Translator *t, ExprList exprs, int count) {
     ItemList values = evaluate_values(t, exprs);
     if (values.count != count)
-        fail(t, here(t), "the left side takes %d value%s, but the right side gives %d", count,
-             count == 1 ? "" : "s", values.count);
+        fail_at(t, here(t), "the left side takes %d value%s, but the right side gives %d", count,
+                count == 1 ? "" : "s", values.count);
     return values;
 }
 
@@ -49,20 +49,21 @@ static Variable *target_variable(Translator *t, const Expr *target) {
     if (!binding && !t->program->globals[target->name->id]) {
         Speller speller = {.written = name};
         consider_bindings(t, &speller);
-        fail(t, target->location, "unknown name `%s`%s", name,
-             speller.best ? spelling_help(t->arena, &speller)
-                          : "\nhelp: declare it with `let` or `var`");
+        fail_at(t, target->location, "unknown name `%s`%s", name,
+                speller.best ? spelling_help(t->arena, &speller)
+                             : "\nhelp: declare it with `let` or `var`");
     }
     if (binding && binding->item.kind == ITEM_TENSOR)
-        fail(t, target->location, "cannot assign to a whole tensor\nhelp: store with `%s[...] = `",
-             name);
+        fail_at(t, target->location,
+                "cannot assign to a whole tensor\nhelp: store with `%s[...] = `", name);
     if (!binding || !binding->variable)
-        fail(t, target->location, "cannot assign to `%s`\nhelp: only a `var` can change", name);
+        fail_at(t, target->location, "cannot assign to `%s`\nhelp: only a `var` can change", name);
     if (binding->variable->in_parallel != t->in_parallel)
-        fail(t, target->location,
-             "the blocks of a `parallel` are independent, so they cannot assign to `%s`, which is "
-             "declared outside\nhelp: declare it inside, or store to a tensor",
-             name);
+        fail_at(
+            t, target->location,
+            "the blocks of a `parallel` are independent, so they cannot assign to `%s`, which is "
+            "declared outside\nhelp: declare it inside, or store to a tensor",
+            name);
     return binding->variable;
 }
 
@@ -70,7 +71,7 @@ static Target evaluate_target(Translator *t, const Expr *target) {
     if (target->kind == EXPR_NAME)
         return (Target){.variable = target_variable(t, target)};
     if (target->kind != EXPR_SUBSCRIPT)
-        fail(t, target->location, "only a `var` or a subscripted tensor can be assigned to");
+        fail_at(t, target->location, "only a `var` or a subscripted tensor can be assigned to");
     Item item = evaluate_place(t, target);
     if (item.kind != ITEM_PLACE)
         fail_not_built(t, target->location, "assignment to a part of a tile");
@@ -113,7 +114,8 @@ static Flow translate_if(Translator *t, const Statement *statement) {
 
 static void translate_expression(Translator *t, const Expr *expr) {
     if (expr->kind != EXPR_CALL)
-        fail(t, expr->location, "this value is not used\nhelp: assign it with `=`, or remove it");
+        fail_at(t, expr->location,
+                "this value is not used\nhelp: assign it with `=`, or remove it");
     evaluate(t, expr);
 }
 

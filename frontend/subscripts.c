@@ -31,8 +31,8 @@ static void complete_subscripts(Translator *t, ItemList *subscripts, Item base, 
     VEC_EACH (subscript, *subscripts)
         given += subscript->kind != ITEM_NONE;
     if (given > rank)
-        fail(t, base.location, "%s takes %d subscript%s, not %d", describe_item(t->arena, base),
-             rank, rank == 1 ? "" : "s", given);
+        fail_at(t, base.location, "%s takes %d subscript%s, not %d", describe_item(t->arena, base),
+                rank, rank == 1 ? "" : "s", given);
     for (; given < rank; given++)
         VEC_PUSH(t->arena, *subscripts, (Item){.kind = ITEM_WHOLE, .location = base.location});
 }
@@ -40,11 +40,11 @@ static void complete_subscripts(Translator *t, ItemList *subscripts, Item base, 
 static Item whole_dimension(Translator *t, const NamedTensor *named, int dimension, Location at) {
     const char *extent = named->tensor->dimensions[dimension].text;
     if (named->extents[dimension] == RUN_TIME_EXTENT)
-        fail(t, at,
-             "dimension %d of `%s` cannot be taken whole: its extent `%s` is known only at run "
-             "time\nhelp: subscript it with a span from `tiles(%s)`, or make the extent a "
-             "compile-time parameter",
-             dimension, named->name, extent, extent);
+        fail_at(t, at,
+                "dimension %d of `%s` cannot be taken whole: its extent `%s` is known only at run "
+                "time\nhelp: subscript it with a span from `tiles(%s)`, or make the extent a "
+                "compile-time parameter",
+                dimension, named->name, extent, extent);
     Item end = literal_item(at, named->extents[dimension]);
     Item range = new_range(t, literal_item(at, 0), end, (Item){0});
     range.location = at;
@@ -56,13 +56,13 @@ static void check_inside(Translator *t, const NamedTensor *named, int dimension,
                          int64_t last, Location at) {
     int64_t extent = named->extents[dimension];
     if (first < 0 && last < 0)
-        fail(t, at,
-             "this subscript is outside `%s`\nhelp: negative positions do not count from "
-             "the end; write `%s - 1` for the last",
-             named->name, named->tensor->dimensions[dimension].text);
+        fail_at(t, at,
+                "this subscript is outside `%s`\nhelp: negative positions do not count from "
+                "the end; write `%s - 1` for the last",
+                named->name, named->tensor->dimensions[dimension].text);
     if (extent != RUN_TIME_EXTENT && first >= extent && last >= extent)
-        fail(t, at, "this subscript is outside `%s`, whose dimension %d has extent %lld",
-             named->name, dimension, (long long)extent);
+        fail_at(t, at, "this subscript is outside `%s`, whose dimension %d has extent %lld",
+                named->name, dimension, (long long)extent);
 }
 
 static void add_span(Translator *t, Place *place, const NamedTensor *named, int dimension,
@@ -120,10 +120,10 @@ static void spread_gathers(Translator *t, Place *place, Type gathered, int first
 static const Place *subscript_tensor(Translator *t, Item base, ItemList subscripts) {
     const NamedTensor *named = base.tensor;
     if (!named->tensor)
-        fail(t, base.location,
-             "the optional tensor `%s` is absent\nhelp: use it under "
-             "`if present(%s)`",
-             named->name, named->name);
+        fail_at(t, base.location,
+                "the optional tensor `%s` is absent\nhelp: use it under "
+                "`if present(%s)`",
+                named->name, named->name);
     complete_subscripts(t, &subscripts, base, named->tensor->rank);
     Place *place = ARENA_NEW(t->arena, Place);
     place->location = base.location;
@@ -206,10 +206,10 @@ static Value *optional_operand(Translator *t, const Place *place, Item item, Ele
 Item load_place(Translator *t, const Place *place, Item mask, Item fill) {
     const Tensor *tensor = place->access.tensor;
     if (tensor->role != TENSOR_IN && !t->in_parallel)
-        fail(t, place->location,
-             "`%s` is written by this kernel, so it can be read only inside a "
-             "`parallel`",
-             tensor->name);
+        fail_at(t, place->location,
+                "`%s` is written by this kernel, so it can be read only inside a "
+                "`parallel`",
+                tensor->name);
     t->builder.location = place->location;
     Value *enabled = optional_operand(t, place, mask, TYPE_BOOL);
     Value *otherwise = optional_operand(t, place, fill, tensor->element);
@@ -222,12 +222,12 @@ Item load_place(Translator *t, const Place *place, Item mask, Item fill) {
 void store_place(Translator *t, const Place *place, Item value, Item mask) {
     const Tensor *tensor = place->access.tensor;
     if (tensor->role == TENSOR_IN)
-        fail(t, place->location, "`%s` is read-only\nhelp: declare it as `out %s` or `inout %s`",
-             tensor->name, tensor->name, tensor->name);
+        fail_at(t, place->location, "`%s` is read-only\nhelp: declare it as `out %s` or `inout %s`",
+                tensor->name, tensor->name, tensor->name);
     if (!t->in_parallel)
-        fail(t, place->location,
-             "a store must be inside a `parallel`\n"
-             "help: for a single block, write `parallel i in 0..1 { ... }`");
+        fail_at(t, place->location,
+                "a store must be inside a `parallel`\n"
+                "help: for a single block, write `parallel i in 0..1 { ... }`");
     t->builder.location = place->location;
     Value *stored = to_moved_shape(t, place, value, tensor->element);
     build_store(&t->builder, &place->access, place->positions,

@@ -82,10 +82,10 @@ static bool check_extent_name(const Expr *name, void *translator) {
     Element element;
     Translator *t = translator;
     if (!is_declared(name, t) && !find_element(t, name->name->text, name->location, &element))
-        fail(t, name->location,
-             "no argument gives the extent `%s`\nhelp: it must be a whole dimension of some "
-             "tensor, give or take a constant, or a parameter",
-             name->name->text);
+        fail_at(t, name->location,
+                "no argument gives the extent `%s`\nhelp: it must be a whole dimension of some "
+                "tensor, give or take a constant, or a parameter",
+                name->name->text);
     return true;
 }
 
@@ -107,7 +107,7 @@ static void add_dimension(Translator *t, Tensor *tensor, NamedTensor *named, con
         every_name(extent, check_extent_name, t);
     Item item = expect_int(t, evaluate(t, extent));
     if (!is_host(item))
-        fail(t, item.location, "an extent may use only other extents and scalar parameters");
+        fail_at(t, item.location, "an extent may use only other extents and scalar parameters");
     bool is_fixed = item.kind == ITEM_CONSTANT;
     if (is_fixed && item.constant.value.integer < 0)
         fail_expected(t, "an extent of 0 or more", item);
@@ -122,10 +122,10 @@ static const Tensor *add_tensor(Translator *t, const Binder *binder, TensorRole 
                                 NamedTensor *named) {
     ExprList extents = declared_extents(binder);
     if (extents.count > MAX_RANK)
-        fail(t, binder->location, "`%s` has more dimensions than the limit of %d", named->name,
-             MAX_RANK);
+        fail_at(t, binder->location, "`%s` has more dimensions than the limit of %d", named->name,
+                MAX_RANK);
     if (t->kernel->tensors.count == MAX_PARAMETERS)
-        fail(t, binder->location, "more tensors than the limit of %d", MAX_PARAMETERS);
+        fail_at(t, binder->location, "more tensors than the limit of %d", MAX_PARAMETERS);
     Tensor *tensor = ARENA_NEW(t->arena, Tensor);
     *tensor = (Tensor){.name = named->name, .role = role, .location = binder->location};
     tensor->element = evaluate_element(t, binder->type);
@@ -146,11 +146,11 @@ void declare_tensor(Translator *t, const Binder *tensor, TensorRole role, bool i
 
 void declare_scratch(Translator *t, const Binder *tensor) {
     if (t->region->outer)
-        fail(t, here(t),
-             "`scratch` must stand at the kernel's top level\n"
-             "help: for storage within a block, declare a `var`");
+        fail_at(t, here(t),
+                "`scratch` must stand at the kernel's top level\n"
+                "help: for storage within a block, declare a `var`");
     if (!declares_tensor(tensor))
-        fail(t, tensor->type->location, "`scratch` declares a tensor\nhelp: write `%s[1]`",
-             tensor->type->name->text);
+        fail_at(t, tensor->type->location, "`scratch` declares a tensor\nhelp: write `%s[1]`",
+                tensor->type->name->text);
     declare_tensor(t, tensor, TENSOR_SCRATCH, true);
 }

@@ -15,7 +15,7 @@ static void note_calls(Text *text, const Frame *frame) {
     }
 }
 
-void fail(const Translator *t, Location location, const char *format, ...) {
+void fail_at(const Translator *t, Location location, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     const char *message = arena_vprintf(t->arena, format, arguments);
@@ -26,28 +26,28 @@ void fail(const Translator *t, Location location, const char *format, ...) {
 }
 
 void fail_expected(const Translator *t, const char *expected, Item found) {
-    fail(t, found.location, "expected %s, found %s", expected, describe_item(t->arena, found));
+    fail_at(t, found.location, "expected %s, found %s", expected, describe_item(t->arena, found));
 }
 
 void fail_not_built(const Translator *t, Location location, const char *feature) {
-    fail(t, location, "%s is not built yet", feature);
+    fail_at(t, location, "%s is not built yet", feature);
 }
 
 void count_step(Translator *t, Location location) {
     static const char help[] = "help: unroll and inline less; a plain `for` is translated once";
     if (++t->steps > MAX_STEPS)
-        fail(t, location, "the kernel grows past the limit of %d expressions and statements\n%s",
-             MAX_STEPS, help);
+        fail_at(t, location, "the kernel grows past the limit of %d expressions and statements\n%s",
+                MAX_STEPS, help);
     if (t->context->value_count - t->first_value > MAX_OPERATIONS)
-        fail(t, location, "the kernel grows past the limit of %d operations\n%s", MAX_OPERATIONS,
-             help);
+        fail_at(t, location, "the kernel grows past the limit of %d operations\n%s", MAX_OPERATIONS,
+                help);
 }
 
 void descend(Translator *t, Location location) {
     count_step(t, location);
     if (++t->nesting > MAX_NESTING)
-        fail(t, location, "blocks, calls and operators nest deeper than the limit of %d levels",
-             MAX_NESTING);
+        fail_at(t, location, "blocks, calls and operators nest deeper than the limit of %d levels",
+                MAX_NESTING);
     t->builder.location = location;
 }
 
@@ -60,12 +60,13 @@ void enter_frame(Translator *t, Frame *frame, const Declaration *declaration, Lo
     int depth = 0;
     for (const Frame *outer = t->frame; outer; outer = outer->caller, depth++) {
         if (outer->declaration == declaration && declaration->kind == DECLARATION_CONST)
-            fail(t, use, "`%s` is defined in terms of itself", name);
+            fail_at(t, use, "`%s` is defined in terms of itself", name);
         if (outer->declaration == declaration)
-            fail(t, use, "`%s` calls itself, and an fn cannot recurse\nhelp: write a loop", name);
+            fail_at(t, use, "`%s` calls itself, and an fn cannot recurse\nhelp: write a loop",
+                    name);
     }
     if (depth > MAX_CALL_DEPTH)
-        fail(t, use, "calls and consts nest deeper than the limit of %d", MAX_CALL_DEPTH);
+        fail_at(t, use, "calls and consts nest deeper than the limit of %d", MAX_CALL_DEPTH);
     *frame = (Frame){t->frame, declaration, use};
     t->frame = frame;
 }

@@ -45,7 +45,7 @@ static inline Location here(const Translator *t) {
 }
 
 // As context_fail, and also names the calls that led here.
-_Noreturn void fail(const Translator *t, Location location, const char *format, ...)
+_Noreturn void fail_at(const Translator *t, Location location, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 _Noreturn void fail_expected(const Translator *t, const char *expected, Item found);
 _Noreturn void fail_not_built(const Translator *t, Location location, const char *feature);
