@@ -159,6 +159,7 @@ build() {
     set_up_compiler
     say "building in $TILEC_BUILD"
     CMAKE_GENERATOR=Ninja CMAKE_PREFIX_PATH=$tools/compiler cmake -S "$root" -B "$TILEC_BUILD" \
-        -DTILEC_CUDA_INCLUDE="$CUDA_HOME/include" --log-level=WARNING >/dev/null
+        -DTILEC_CUDA_INCLUDE="$CUDA_HOME/include" \
+        -DTILEC_LLVM_CONFIG="$(find_version llvm-config 22)" >/dev/null
     cmake --build "$TILEC_BUILD" --parallel "$(nproc)" "$@" >&2
 }
