@@ -2,6 +2,8 @@
 
 import inspect
 import itertools
+import linecache
+import re
 import zlib
 from dataclasses import dataclass
 
@@ -109,6 +111,14 @@ def compile_kernel(kernel, arguments, keywords):
     return triton.compile(source(kernel, signature, constants, aligned), target, options)
 
 
+def kernel_from_source(source, **names):
+    """For a kernel that a table generates. Triton reads its text back through `linecache`."""
+    path, scope = f"<generated {zlib.crc32(source.encode()):x}>", {"__name__": __name__, **names}
+    linecache.cache[path] = (len(source), None, (source + "\n").splitlines(keepends=True), path)
+    exec(compile(source, path, "exec"), scope)
+    return triton.jit(scope[re.match(r"def (\w+)", source)[1]])
+
+
 def expectation(buffer, values, error=0):
     values = np.asarray(values)
     if buffer.dtype.startswith(("float", "bfloat")):
@@ -135,7 +145,8 @@ def launch(kernel, *arguments, expect, grid=(1,), shows=(), **keywords):
     arguments = [scalar(argument) for argument in arguments]
     compiled = compile_kernel(kernel, arguments, keywords)
     ptx, meta, buffers, values = compiled.asm["ptx"], compiled.metadata, Buffers(), []
-    assert [text for text in shows if text not in ptx] == []
+    missing = [text for text in shows if text not in ptx]
+    assert not missing, f"the PTX lacks {missing}"
     descriptors = iter(meta.tensordesc_meta or [])
     for argument in arguments:
         if isinstance(argument, Tiled):

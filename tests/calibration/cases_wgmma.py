@@ -1,0 +1,79 @@
+"""wgmma's descriptors and fragments. Ordinary stores fill its operands, so Triton's own address
+arithmetic says where each element belongs, and no error can cancel against one in TMA.
+"""
+
+from triton.experimental import gluon
+from triton.experimental.gluon import language as gl
+from triton.experimental.gluon.language.nvidia import hopper
+
+from .foreign import blank, case, exact, launch, small_integers
+from .layouts import accumulator, blocked, offsets, swizzled
+
+
+@gluon.jit
+def to_shared(pointer, rows, columns, plain, layout):
+    values = gl.load(pointer + offsets(rows, columns, plain))
+    return gl.allocate_shared_memory(values.dtype, [rows, columns], layout, values)
+
+
+@gluon.jit
+def product(
+    a,
+    b,
+    c,
+    accumulate,
+    n: gl.constexpr,
+    plain: gl.constexpr,
+    sums: gl.constexpr,
+    a_layout: gl.constexpr,
+    b_layout: gl.constexpr,
+):
+    if a_layout is None:
+        left = gl.load(a + offsets(64, 128, gl.DotOperandLayout(0, sums, 2)))
+    else:
+        left = to_shared(a, 64, 128, plain, a_layout)
+    right = to_shared(b, 128, n, plain, b_layout)
+    hopper.fence_async_shared()
+    gl.thread_barrier()
+    c += offsets(64, n, sums)
+    gl.store(c, hopper.warpgroup_mma(left, right, gl.load(c), use_acc=accumulate != 0))
+
+
+def product_probe(random, dtype, a_layout, b_layout, n=128, accumulate=1):
+    a, b = small_integers(random, (64, 128), dtype), small_integers(random, (128, n), dtype)
+    c = small_integers(random, (64, n), "fp32") if accumulate else blank((64, n), "fp32")
+    return launch(
+        product,
+        *(a, b, c, accumulate),
+        n=n,
+        plain=blocked(2, 2),
+        sums=accumulator(n),
+        a_layout=a_layout,
+        b_layout=b_layout,
+        shows=[f"m64n{n}k16"],
+        expect=[(c, exact(a) @ exact(b) + accumulate * exact(c))],
+    )
+
+
+MODES = {"dtype": ["fp16", "bf16"], "major": ["k", "mn"], "swizzle": [128, 64, 32, 0]}
+
+
+@case(**MODES)
+def wgmma_a(random, dtype, major, swizzle):
+    a_layout = swizzled(swizzle, transposed=major == "mn")
+    return product_probe(random, dtype, a_layout, swizzled(128, transposed=True))
+
+
+@case(**MODES)
+def wgmma_b(random, dtype, major, swizzle):
+    return product_probe(random, dtype, swizzled(128), swizzled(swizzle, transposed=major == "k"))
+
+
+@case(dtype=["fp16", "bf16"], n=[8, 32, 256])
+def wgmma_register_a(random, dtype, n):
+    return product_probe(random, dtype, None, swizzled(128, transposed=True), n)
+
+
+@case()
+def wgmma_discards_old_sums(random):
+    return product_probe(random, "bf16", swizzled(128), swizzled(128), accumulate=0)
