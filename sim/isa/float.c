@@ -112,6 +112,20 @@ OPERATION(sine, sin(X))
 OPERATION(cosine, cos(X))
 OPERATION(hyperbolic_tangent, tanh(X))
 
+// A product of halves is exact as a double. An inexact sum is rounded to odd, so that the later
+// rounding to a half cannot mistake it for a tie.
+static double sum_to_odd(double x, double y) {
+    double sum = x + y, y_part = sum - x, error = (x - (sum - y_part)) + (y - y_part);
+    bool must_move = isfinite(sum) && error != 0 && !(f64_bits(sum) & 1);
+    return must_move ? nextafter(sum, error * INFINITY) : sum;
+}
+
+ON_LANES(multiply_add_to_odd, double, sum_to_odd((X * Y), Z))
+
+HANDLER(multiply_add_halves) {
+    run_half(warp, in, lanes, multiply_add_to_odd);
+}
+
 // The indirect call keeps the C compiler from moving arithmetic past the change of mode.
 HANDLER(run_with_rounding) {
     static const int modes[] = {FE_TONEAREST, FE_TOWARDZERO, FE_DOWNWARD, FE_UPWARD};
@@ -129,11 +143,11 @@ static const char *apply_rounding(Instruction *in) {
 #define ROUNDED(pattern, signature, handler) \
     ROW(pattern, signature, handler, .prepare = apply_rounding)
 
-#define BASIC(opcode, optional, signature, handler)                              \
-    ROUNDED(opcode " " optional ROUNDINGS " ?ftz ?sat f32", signature, handler), \
-        ROUNDED(opcode " " optional ROUNDINGS " f64", signature, handler),       \
-        ROW(opcode " " optional "rn ?ftz ?sat f16|f16x2", signature, handler),   \
-        ROW(opcode " " optional "rn bf16|bf16x2", signature, handler, .needs = NEEDS_SM_80)
+#define BASIC(opcode, optional, signature, handler, half_handler)                   \
+    ROUNDED(opcode " " optional ROUNDINGS " ?ftz ?sat f32", signature, handler),    \
+        ROUNDED(opcode " " optional ROUNDINGS " f64", signature, handler),          \
+        ROW(opcode " " optional "rn ?ftz ?sat f16|f16x2", signature, half_handler), \
+        ROW(opcode " " optional "rn bf16|bf16x2", signature, half_handler, .needs = NEEDS_SM_80)
 
 #define IEEE(opcode, signature, handler)                           \
     ROUNDED(opcode " " ROUNDINGS " ?ftz f32", signature, handler), \
@@ -144,11 +158,11 @@ static const char *apply_rounding(Instruction *in) {
         ROW(opcode " f64|bf16|bf16x2", signature, handler)
 
 const Definition sim_float_instructions[] = {
-    BASIC("add", "?", "daa", add),
-    BASIC("sub", "?", "daa", subtract),
-    BASIC("mul", "?", "daa", multiply),
-    BASIC("fma", "", "daaa", multiply_add),
-    ROW("fma rn ?ftz relu " HALF_TYPES, "daaa", multiply_add, .needs = NEEDS_SM_80),
+    BASIC("add", "?", "daa", add, add),
+    BASIC("sub", "?", "daa", subtract, subtract),
+    BASIC("mul", "?", "daa", multiply, multiply),
+    BASIC("fma", "", "daaa", multiply_add, multiply_add_halves),
+    ROW("fma rn ?ftz relu " HALF_TYPES, "daaa", multiply_add_halves, .needs = NEEDS_SM_80),
     IEEE("mad", "daaa", multiply_add),
     IEEE("div", "daa", divide),
     IEEE("rcp", "da", reciprocal),

@@ -48,7 +48,8 @@ static uint64_t read_descriptor(Warp *warp, const Operand *operand) {
 
 static SharedMatrix decode(Warp *warp, uint64_t descriptor, bool is_mn_major, Mode k_major_mode) {
     static const uint32_t swizzle_bytes[] = {16, 128, 64, 32};
-    if (descriptor & ~0xC0003FFF3FFF3FFFULL)
+    uint64_t ignored = descriptor >> 62 ? 0 : 7ULL << 49; // only a swizzle has a base offset
+    if (descriptor & ~(0xC0003FFF3FFF3FFFULL | ignored))
         sim_fault(warp, -1, FAILURE_MISUSE,
                   "descriptor 0x%016" PRIx64 " has a base offset or reserved bits set", descriptor);
     SharedMatrix matrix = {.start = (descriptor & 0x3FFF) << 4,

@@ -4,6 +4,7 @@ One kernel evaluates a whole table of expressions, and row i of its output belon
 """
 
 import math
+from fractions import Fraction
 
 import ml_dtypes
 import numpy as np
@@ -28,7 +29,7 @@ def table_probe(table, inputs, out_type, shows=(), **options):
     kernel = kernel_from_source("\n    ".join(lines), tl=tl, libdevice=libdevice)
     out = blank((len(table), COUNT), out_type)
     wide = np.float64 if out_type in FLOATS else out.dtype
-    right = np.stack([np.broadcast_to(entry[1], COUNT).astype(wide) for entry in table])
+    right = np.stack([np.asarray(entry[1]).astype(wide) for entry in table])
     errors = np.stack([np.broadcast_to((*entry, 0)[2], COUNT) for entry in table])
     return launch(kernel, out, *inputs, shows=shows, expect=[(out, right, errors)], **options)
 
@@ -152,22 +153,25 @@ def ulp(values, dtype):
     return 2.0 ** (np.maximum(exponent, limits.minexp) - limits.nmant)
 
 
+def fused(x, y, z, dtype):
+    x, y, z = float(x), float(y), float(z)
+    if not math.isfinite(x * y + z):
+        return x * y + z
+    total = Fraction(x) * Fraction(y) + Fraction(z)
+    unit = Fraction(ulp(float(total), dtype))
+    return float(round(total / unit) * unit)
+
+
 @case(dtype=FLOATS, threads=[128, 512])
 @np.errstate(all="ignore")
 def float_arithmetic(random, dtype, threads):
     """With one element a thread, halves use the scalar instructions and not the paired ones."""
     x, y, z = (floats(random, dtype) for _ in range(3))
-    fused = (x.astype(np.longdouble) * exact(y) + exact(z)).astype(np.float64)
-    lost = abs(exact(x) * exact(y)) * 2.0**-63  # by the reference, in f64's product
     table = [
         ("x + y", x + y),
         ("x - y", x - y),
         ("x * y", x * y),
-        (
-            "tl.fma(x, y, z)",
-            fused.astype(x.dtype),
-            lost + ulp(fused, dtype) if dtype == "fp64" else 0,
-        ),
+        ("tl.fma(x, y, z)", [fused(*values, dtype) for values in zip(x, y, z, strict=True)]),
         ("x * -1", -x),
         ("tl.abs(x)", abs(x)),
         ("tl.minimum(x, y)", np.fmin(exact(x), exact(y))),

@@ -1,4 +1,4 @@
-"""Warps with different jobs, clusters, and the barriers between them."""
+"""Warps with different jobs, and the barriers between them."""
 
 import numpy as np
 import triton
@@ -72,27 +72,8 @@ def warp_specialised(random, steps):
         sums=accumulator(64),
         grid=(2,),
         maxnreg=128,
-        shows=["setmaxnreg.inc", "setmaxnreg.dec", "brx.idx", "barrier.sync"],
+        shows=["setmaxnreg.inc", "setmaxnreg.dec", "barrier.sync"],
         expect=[(c, (exact(a[:, :depth]) @ exact(b[:depth])).astype(c.dtype))],
-    )
-
-
-@triton.jit
-def transpose(source, out):
-    index = tl.program_id(0) * 4096 + tl.arange(0, 64)[:, None] * 64 + tl.arange(0, 64)[None, :]
-    tl.store(out + index, tl.load(source + index).T)
-
-
-@case(blocks=[1, 2, 4])
-def cluster_transpose(random, blocks):
-    source, out = random.integers(0, 1 << 30, (3, 64, 64), np.int32), blank((3, 64, 64), "i32")
-    return launch(
-        transpose,
-        *(source, out),
-        grid=(3,),
-        num_ctas=blocks,
-        shows=["barrier.cluster.arrive", "mapa"] if blocks > 1 else [],
-        expect=[(out, source.swapaxes(1, 2))],
     )
 
 

@@ -16,6 +16,14 @@ def swizzled(width, bits=16, rank=2, transposed=False):
     return gl.NVMMASharedLayout(width, bits, rank=rank, transposed=transposed)
 
 
+def core_matrices(rows, columns, transposed):
+    """Unswizzled 8 x 8 tiles of 128 bytes each, which is what wgmma reads with no swizzle."""
+    down = [[1 << bit, 0] for bit in range(rows.bit_length() - 1)]
+    across = [[0, 1 << bit] for bit in range(columns.bit_length() - 1)]
+    inner, outer = (down, across) if transposed else (across, down)
+    return gl.SharedLinearLayout(inner[:3] + outer[:3] + inner[3:] + outer[3:])
+
+
 def accumulator(columns):
     return gl.NVMMADistributedLayout([3, 0], [4, 1], [16, columns, 16])
 
