@@ -1,7 +1,7 @@
 find_library(CMOCKA_LIBRARY cmocka REQUIRED)
 find_path(CMOCKA_INCLUDE cmocka.h REQUIRED)
 include_directories(SYSTEM ${CMOCKA_INCLUDE})
-add_compile_definitions(CMOCKA_DISABLE_DEPRECATION_WARNINGS) # cmocka 2 renames what 1.1 has
+add_compile_options(-Wno-deprecated-declarations) # cmocka 2 renames what 1.1 has
 
 # One cmocka program for each test_*.c of the current folder, linked with the given libraries.
 function(tilec_unit_tests)
