@@ -76,6 +76,13 @@ static _Noreturn void abandon(const Transaction *transaction, const char *path) 
     fail(path, "cannot write it: %s", strerror(cause));
 }
 
+// Once there is something to clean up, the command must get to finish or to abandon.
+static void ignore_interrupts(void) {
+    static const int interrupts[] = {SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
+    for (int i = 0; i < COUNT(interrupts); i++)
+        signal(interrupts[i], SIG_IGN);
+}
+
 static void make_folders(Transaction *transaction, const char *folder) {
     for (int end = 1, length = (int)strlen(folder); end <= length; end++) {
         if (end < length && folder[end] != '/')
@@ -85,6 +92,7 @@ static void make_folders(Transaction *transaction, const char *folder) {
             free(prefix);
             continue;
         }
+        ignore_interrupts();
         transaction->folders[transaction->folder_count++] = prefix;
         if (mkdir(prefix, ACCESSPERMS))
             abandon(transaction, prefix);
@@ -110,6 +118,7 @@ static void write_draft(Transaction *transaction, const Output *output) {
         abandon(transaction, output->path);
     Draft *draft = &transaction->drafts[transaction->draft_count];
     *draft = (Draft){formatted("%s.XXXXXX", target), target};
+    ignore_interrupts();
     int file = mkstemp(draft->path);
     if (file < 0)
         abandon(transaction, output->path);
@@ -134,10 +143,6 @@ static void commit(Transaction *transaction) {
 }
 
 void write_outputs(const char *folder, const Output *outputs, int count) {
-    // From here on the command finishes or cleans up; an interrupt would leave drafts behind.
-    static const int interrupts[] = {SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
-    for (int i = 0; i < COUNT(interrupts); i++)
-        signal(interrupts[i], SIG_IGN);
     Transaction transaction = {.folders = allocate(folder ? strlen(folder) : 0, sizeof(char *)),
                                .drafts = allocate((size_t)count, sizeof(Draft))};
     if (folder)

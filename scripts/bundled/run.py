@@ -22,6 +22,7 @@ TILEC = str(ROOT / "build/bin/tilec")
 PYTEST = [sys.executable, "-m", "pytest", "-q", "--tb=short", "-p", "no:cacheprovider"]
 OUTCOMES = ("passed", "failed", "timed out", "skipped", "not run")
 FAILURES_SHOWN = 40
+SET_UP_SECONDS = 120
 
 
 @dataclass
@@ -55,13 +56,16 @@ class Job:
             self.outcome = "skipped"
         self.seconds = round(time.monotonic() - start, 2)
 
+    def title(self) -> str:
+        return f"{self.group} {self.name}"
+
     def went_wrong(self) -> bool:
         return self.outcome in ("failed", "timed out")
 
     def headline(self) -> str:
         """The first line of a pytest failure, else the last line."""
-        lines = re.findall(r"^E +(.*)", self.output, re.MULTILINE)[:1] or self.output.strip().splitlines()
-        return lines[-1][:200] if lines else ""
+        failure = re.search(r"^E +(.*)", self.output, re.MULTILINE)
+        return (failure[1] if failure else self.output.strip().rpartition("\n")[2])[:200]
 
 
 def parse_options() -> argparse.Namespace:
@@ -94,12 +98,12 @@ def set_environment() -> None:
     )
 
 
-def find_gpu(limit: float) -> str:
+def find_gpu() -> str:
     """An empty problem opens the device and loads code, but launches nothing."""
     with TemporaryDirectory() as folder:
         words = ["run", "kernels/rmsnorm.tile", "-DR=0", "--device=cuda", "-o", folder]
         job = Job("device", "open", [TILEC, *words])
-        job.run(limit)
+        job.run(SET_UP_SECONDS)
     if not job.output.startswith("running on"):
         sys.exit(job.output or f"opening the GPU {job.outcome}")
     return job.output.splitlines()[0]
@@ -110,12 +114,12 @@ def probe_jobs() -> list[Job]:
     return [Job("probes", p.stem, [*compare, str(p)]) for p in sorted(ROOT.glob("probes/*"))]
 
 
-def test_jobs(limit: float) -> list[Job]:
+def test_jobs() -> list[Job]:
     jobs = [Job("demo", "demo", [sys.executable, "scripts/demo.py", TILEC])]
     jobs += [Job("runtime", p.name, [str(p)]) for p in sorted(ROOT.glob("build/tests/bin/*"))]
     words = ["--collect-only", "tests/kernels", "--ignore=tests/kernels/test_ptxas.py"]
     listing = Job("listing", "tests/kernels", [*PYTEST, *words])
-    listing.run(limit)
+    listing.run(SET_UP_SECONDS)
     for path, name in re.findall(r"^(tests/\S+\.py)::(.*)", listing.output, re.MULTILINE):
         group = Path(path).stem.removeprefix("test_")
         jobs.append(Job(group, name, [*PYTEST, f"{path}::{name}"]))
@@ -131,7 +135,7 @@ def by_group(jobs: list[Job]) -> dict[str, list[Job]]:
 
 def choose(jobs: list[Job], options: argparse.Namespace) -> list[Job]:
     """Takes from each group in turn, so that a run that is cut short has tried them all."""
-    wanted = [job for job in jobs if options.only.search(f"{job.group} {job.name}")]
+    wanted = [job for job in jobs if job.went_wrong() or options.only.search(job.title())]
     groups = [members[: options.sample] for members in by_group(wanted).values()]
     return [job for turn in zip_longest(*groups) for job in turn if job]
 
@@ -143,7 +147,7 @@ def run_tests(jobs: list[Job], options: argparse.Namespace) -> None:
         if job.outcome == "not run" and time.monotonic() < deadline:
             job.run(options.timeout)
         if job.went_wrong():
-            print(f"{job.outcome}: {job.group} {job.name}", flush=True)
+            print(f"{job.outcome}: {job.title()}", flush=True)
 
     with ThreadPoolExecutor(options.jobs) as pool:
         list(pool.map(run, jobs))
@@ -164,11 +168,11 @@ def table(jobs: list[Job]) -> list[str]:
 def report(gpu: str, jobs: list[Job], folder: Path) -> str:
     """Writes the results, and returns their summary."""
     wrong = [job for job in jobs if job.went_wrong()]
-    shown = [f"{job.group} {job.name} {job.outcome}: {job.headline()}" for job in wrong]
+    shown = [f"{job.title()} {job.outcome}: {job.headline()}" for job in wrong]
     verdicts = Counter(j.headline() for j in jobs if (j.group, j.outcome) == ("probes", "passed"))
     agreement = [f"probes, GPU against simulator: {n} x {text}" for text, n in verdicts.items()]
     summary = "\n".join([*shown[:FAILURES_SHOWN], "", gpu, *agreement, *table(jobs), ""])
-    logs = (f"=== {job.group} {job.name}: {job.outcome}\n{job.output}\n" for job in wrong)
+    logs = (f"=== {job.title()}: {job.outcome}\n{job.output}\n" for job in wrong)
     (folder / "summary.txt").write_text(summary)
     (folder / "failures.txt").write_text("".join(logs))
     (folder / "results.json").write_text(json.dumps([asdict(job) for job in jobs], indent=1))
@@ -180,9 +184,9 @@ def main() -> int:
     folder = options.output.resolve()
     folder.mkdir(parents=True, exist_ok=True)
     set_environment()
-    gpu = find_gpu(options.timeout)
+    gpu = find_gpu()
     print(gpu, flush=True)
-    jobs = choose(probe_jobs(), options) + choose(test_jobs(options.timeout), options)
+    jobs = choose(probe_jobs(), options) + choose(test_jobs(), options)
     run_tests(jobs, options)
     if (ROOT / "bench/run").exists() and not options.no_bench:
         report(gpu, jobs, folder)  # in case the host's time runs out
