@@ -3,11 +3,9 @@
 
 #include "backend/translate.h"
 
-#include <llvm-c/Analysis.h>
 #include <llvm-c/Target.h>
 #include <llvm-c/TargetMachine.h>
 #include <pthread.h>
-#include <stdlib.h>
 
 static const char triple[] = "nvptx64-nvidia-cuda";
 
@@ -44,11 +42,11 @@ static void create_machine(Context *context, Job *job) {
     const Target *target = job->lowered->target;
     LLVMTargetRef nvptx;
     check(context, job, LLVMGetTargetFromTriple(triple, &nvptx, &job->message));
+    // Our passes have done the optimising, and ptxas schedules and allocates the registers.
     job->machine =
         LLVMCreateTargetMachine(nvptx, triple, target->processor,
                                 arena_printf(&context->arena, "+ptx%d", target->ptx_version),
-                                getenv("LEVEL") ? atoi(getenv("LEVEL")) : LLVMCodeGenLevelNone,
-                                LLVMRelocDefault, LLVMCodeModelDefault);
+                                LLVMCodeGenLevelNone, LLVMRelocDefault, LLVMCodeModelDefault);
     LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(job->machine);
     LLVMSetModuleDataLayout(job->translator.module, layout);
     LLVMDisposeTargetData(layout);

@@ -1,6 +1,8 @@
 // Thread-level functions, control flow and machine instructions as LLVM IR.
 #include "backend/translate.h"
 
+#include "ir/facts.h"
+
 #include <llvm-c/DebugInfo.h>
 #include <string.h>
 
@@ -46,7 +48,10 @@ static void translate_loop(Translator *translator, const Op *loop) {
                  end = llvm_operand(translator, loop, LOOP_END);
     LLVMBasicBlockRef before = LLVMGetInsertBlock(builder);
     LLVMBasicBlockRef body = add_block(translator, "loop"), after = add_block(translator, "after");
-    LLVMBuildCondBr(builder, LLVMBuildICmp(builder, LLVMIntSLT, start, end, ""), body, after);
+    if (loop->as.loop.always_runs)
+        LLVMBuildBr(builder, body);
+    else
+        LLVMBuildCondBr(builder, LLVMBuildICmp(builder, LLVMIntSLT, start, end, ""), body, after);
     enter(translator, body);
     LLVMValueRef position = define_phi(translator, loop_position(loop), start, before);
     for (int i = 0; i < loop->results.count; i++)
@@ -54,9 +59,12 @@ static void translate_loop(Translator *translator, const Op *loop) {
                    llvm_operand(translator, loop, LOOP_CARRIED + i), before);
     translate_ops(translator, loop->regions[0]);
     const Op *yield = loop->regions[0]->last;
-    LLVMValueRef next =
-        LLVMBuildAdd(builder, position, llvm_operand(translator, loop, LOOP_STEP), "");
-    LLVMValueRef repeats = LLVMBuildICmp(builder, LLVMIntSLT, next, end, "");
+    LLVMValueRef step = llvm_operand(translator, loop, LOOP_STEP);
+    LLVMValueRef next = LLVMBuildAdd(builder, position, step, "");
+    LLVMValueRef repeats = sum_is_exact(operand(loop, LOOP_END), 1, operand(loop, LOOP_STEP))
+                               ? LLVMBuildICmp(builder, LLVMIntSLT, next, end, "")
+                               : LLVMBuildICmp(builder, LLVMIntULT, step,
+                                               LLVMBuildSub(builder, end, position, ""), "");
     if (loop->as.loop.stop != NEVER_STOPS)
         repeats = LLVMBuildAnd(
             builder, repeats,
@@ -70,8 +78,9 @@ static void translate_loop(Translator *translator, const Op *loop) {
     for (int i = 0; i < loop->results.count; i++) {
         LLVMValueRef last = llvm_operand(translator, yield, i);
         add_incoming(translator->values[carried_argument(loop, i)->id], last, latch);
-        add_incoming(define_phi(translator, loop->results.items[i], last, latch),
-                     llvm_operand(translator, loop, LOOP_CARRIED + i), before);
+        LLVMValueRef outcome = define_phi(translator, loop->results.items[i], last, latch);
+        if (!loop->as.loop.always_runs)
+            add_incoming(outcome, llvm_operand(translator, loop, LOOP_CARRIED + i), before);
     }
 }
 

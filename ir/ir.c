@@ -53,6 +53,10 @@ Value *access_allows_tma(const Op *access) {
     return access_counts(access)[access_type(access)->rank];
 }
 
+Value *copy_ends_inside(const Op *copy) {
+    return operand(copy, copy->operands.count - 2);
+}
+
 Value *copy_slot(const Op *copy) {
     return VEC_LAST(copy->operands);
 }

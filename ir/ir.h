@@ -81,13 +81,14 @@ typedef struct Loop {
     const Axis *axis; // the span that the range is cut into, or NULL
     int stop;         // the carried bool that ends the loop when yielded true, or NEVER_STOPS
     bool is_work;     // whether its iterations are a parallel's independent blocks
-    bool stays_rolled;
+    bool stays_rolled, always_runs;
 } Loop;
 
 typedef struct Reduction {
-    OpKind combiner; // add, mul, max, min, and or or
-    unsigned axes;   // bit i is axis i
-    Buffer *buffer;  // where warps exchange partial results, if they must
+    OpKind combiner;  // add, mul, max, min, and or or
+    unsigned axes;    // bit i is axis i
+    bool keeps_lanes; // the result has a last axis of partial results, one from each lane
+    Buffer *buffer;   // where warps exchange partial results, if they must
 } Reduction;
 
 typedef struct Stride {

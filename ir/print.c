@@ -78,7 +78,8 @@ static void print_scheduled_attributes(Text *text, const Op *op) {
         break;
     case OP_ACQUIRE:
     case OP_RELEASE:
-        text_printf(text, " channel%d of %d", as->channel->id, as->channel->stages);
+        if (as->channel)
+            text_printf(text, " channel%d of %d", as->channel->id, as->channel->stages);
         break;
     case OP_SHARED_STORE:
     case OP_SHARED_LOAD: print_buffer(text, as->buffer); break;

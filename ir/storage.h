@@ -54,10 +54,11 @@ struct Role {
 
 // Lowering appends operands to an access, after the mask and the data: the tensor's extents; for
 // each axis of the tile, how many positions to touch; on a copy or a TMA store, whether TMA may do
-// it; on a copy, its slot.
+// it; on a copy, whether those counts end inside the tensor, and its slot.
 Value *access_extent(const Op *access, int dimension);
 Value **access_counts(const Op *access);
 Value *access_allows_tma(const Op *access);
+Value *copy_ends_inside(const Op *copy);
 Value *copy_slot(const Op *copy);
 
 #endif

@@ -29,6 +29,14 @@ static bool repeats_along(const Value *value, int axis) {
            (defined_by(value, OP_VIEW) && value->op->as.source_axes[axis] == NO_AXIS);
 }
 
+bool has_whole_rows(const Function *function, const Op *access) {
+    const TensorVariant *variant = variant_of(function, access);
+    int width = VECTOR_BYTES / element_bytes(access->as.access->tensor->element);
+    return variant->whole_rows ||
+           (variant->aligned &&
+            is_multiple_of(access_extent(access, variant->unit_dimension), width));
+}
+
 int vector_width(const Function *function, const Op *access) {
     const TensorVariant *variant = variant_of(function, access);
     const Tensor *tensor = access->as.access->tensor;

@@ -4,7 +4,7 @@
 #include "lower/buffers.h"
 #include "lower/passes.h"
 
-enum { BARRIER_BYTES = 8, DOUBLE_BUFFERED = 2 };
+enum { DOUBLE_BUFFERED = 2 };
 
 typedef struct Lifetime {
     Buffer *buffer;
@@ -65,7 +65,8 @@ static int64_t place_rings(Function *function, int64_t offset) {
         (*channel)->barriers = (int)offset;
         offset += (int64_t)2 * BARRIER_BYTES * (*channel)->stages;
     }
-    return offset;
+    function->landing_barrier = (int)offset;
+    return offset + (function->producer ? BARRIER_BYTES : 0);
 }
 
 static bool try_to_grow(Function *function, int64_t start, int *count, int limit) {

@@ -106,6 +106,11 @@ int *find_last_uses(const Function *function) {
     return last;
 }
 
+bool is_computed_on_demand(const Op *op) {
+    return kind_has(op->kind, PER_ELEMENT) || op->kind == OP_VIEW || op->kind == OP_IOTA ||
+           op->kind == OP_ASSUME || op->kind == OP_LOAD;
+}
+
 bool is_tensor_core_product(const Op *op) {
     if (op->kind != OP_MATMUL)
         return false;

@@ -20,6 +20,11 @@ bool *find_recomputable_tiles(const Function *function);
 int *find_last_uses(const Function *function);
 int last_order(const Op *op); // of all that it holds
 
+// Threads compute these an element at a time, when something with an effect asks. A load is fetched
+// a batch at a time; one that fits a batch is fetched where it stands.
+enum { LOAD_BATCH = 32 };
+bool is_computed_on_demand(const Op *op);
+
 bool is_tensor_core_product(const Op *op);
 // Looks through transposes of a matrix, and flips `*transposed` for each.
 Value *untransposed(Value *matrix, bool *transposed);
@@ -30,6 +35,7 @@ Op *find_op(const Block *block, OpKind kind); // the first, at any depth
 int dimension_along(const Op *access, int axis);
 // The axis whose neighbouring positions are neighbours in memory, or NO_AXIS.
 int contiguous_axis(const Function *function, const Op *access);
+bool has_whole_rows(const Function *function, const Op *access); // as TensorVariant means it
 // The most elements along the contiguous axis that one instruction may move.
 int vector_width(const Function *function, const Op *access);
 // Whether it moves a rectangle of a tensor, with no mask, gather or fill.

@@ -53,10 +53,31 @@ Buffer *temporary_of(const Op *op) {
 bool suits_tma(const Function *function, const Op *access) {
     const TensorVariant *variant = variant_of(function, access);
     // A store runs on to the end of the last 16 bytes of a row.
-    return function->variant->compact &&
-           (is_store(access) ? variant->whole_rows : variant->aligned) &&
+    return function->variant->compact && variant->aligned &&
+           (!is_store(access) || has_whole_rows(function, access)) &&
            access->as.access->tensor->rank <= MOST_MAP_DIMENSIONS &&
            is_plain_matrix_access(access) && contiguous_axis(function, access) != NO_AXIS;
+}
+
+Value *build_ends_inside(Builder *builder, const Op *access) {
+    Value *ends_inside = build_int(builder, TYPE_BOOL, false);
+    for (int axis = 0; axis < 2; axis++) {
+        int dimension = dimension_along(access, axis);
+        Value *count = access_counts(access)[axis];
+        Value *is_short =
+            build_with_int(builder, OP_LT, count, access_type(access)->axes[axis]->size);
+        Value *is_inside = build_binary(
+            builder, OP_LT, build_binary(builder, OP_ADD, operand(access, dimension), count),
+            access_extent(access, dimension));
+        ends_inside = build_binary(builder, OP_OR, ends_inside,
+                                   build_binary(builder, OP_AND, is_short, is_inside));
+    }
+    return ends_inside;
+}
+
+bool is_plain_tma_copy(const Op *copy) {
+    return is_integer_constant(access_allows_tma(copy), true) &&
+           is_integer_constant(copy_ends_inside(copy), false);
 }
 
 Value *build_allows_tma(Builder *builder, const Function *function, const Op *access) {
@@ -64,18 +85,6 @@ Value *build_allows_tma(Builder *builder, const Function *function, const Op *ac
     Value *allows = build_int(builder, TYPE_BOOL, suits);
     if (!suits)
         return allows;
-    for (int axis = 0; axis < 2; axis++) {
-        int dimension = dimension_along(access, axis);
-        Value *count = access_counts(access)[axis];
-        Value *is_whole = build_binary(
-            builder, OP_LE, build_int(builder, TYPE_I64, access_type(access)->axes[axis]->size),
-            count);
-        Value *at_edge =
-            build_binary(builder, OP_LE, access_extent(access, dimension),
-                         build_binary(builder, OP_ADD, operand(access, dimension), count));
-        allows =
-            build_binary(builder, OP_AND, allows, build_binary(builder, OP_OR, is_whole, at_edge));
-    }
     const Tensor *tensor = access->as.access->tensor;
     Value *start = operand(access, variant_of(function, access)->unit_dimension);
     int width = VECTOR_BYTES / element_bytes(tensor->element);

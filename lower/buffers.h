@@ -26,8 +26,11 @@ Buffer *temporary_of(const Op *op); // that threads read or write in it, or NULL
 
 // Whether a tensor map can describe an access, wherever it lies.
 bool suits_tma(const Function *function, const Op *access);
-// Whether TMA does the right thing where it lies: it stops only at the tensor's edges, and starts
-// only at a multiple of 16 bytes.
+// Whether TMA can also start where it lies: at a multiple of 16 bytes and, to store, not before the
+// tensor.
 Value *build_allows_tma(Builder *builder, const Function *function, const Op *access);
+// Whether it must stop short of both its tile's end and the tensor's, which TMA cannot.
+Value *build_ends_inside(Builder *builder, const Op *access);
+bool is_plain_tma_copy(const Op *copy); // that threads never have to help with
 
 #endif

@@ -81,7 +81,7 @@ static void place_release(Function *function, Fill *fill) {
 // Each block fetches half of the rows of every panel.
 static void choose_multicast(const Former *former, const Op *copy) {
     access_of(copy)->multicast = cluster_size(former->function->schedule) > 1 &&
-                                 is_integer_constant(access_allows_tma(copy), true) &&
+                                 is_plain_tma_copy(copy) &&
                                  !op_marks(former->varies_in_cluster, copy);
 }
 

@@ -27,7 +27,7 @@ Layout blocked_layout(const Type *type, int threads, int inner_axis, int width) 
 Layout fragment_layout(const Type *type, int groups, int row_axis) {
     Layout layout = {.rank = 2};
     AxisLayout *rows = &layout.axes[row_axis], *columns = &layout.axes[!row_axis];
-    add_digit(rows, 8, 4);
+    add_digit(rows, 8, FRAGMENT_ROW_LANES);
     add_digit(rows, 2, BY_REGISTER);
     if (groups) {
         add_digit(rows, GROUP_WARPS, WARP_THREADS);
@@ -36,7 +36,7 @@ Layout fragment_layout(const Type *type, int groups, int row_axis) {
         add_digit(rows, groups, GROUP_THREADS);
     }
     add_digit(columns, 2, BY_REGISTER);
-    add_digit(columns, 4, 1);
+    add_digit(columns, FRAGMENT_ROW_LANES, 1);
     add_digit(columns, type->axes[!row_axis]->size / 8, BY_REGISTER);
     return layout;
 }
@@ -61,11 +61,13 @@ Layout source_layout(const Op *view, const Layout *layout) {
     return source;
 }
 
-Layout without_axes(const Layout *layout, unsigned axes) {
+Layout reduced_layout(const Op *reduce, const Layout *layout) {
     Layout rest = {0};
     for (int i = 0; i < layout->rank; i++)
-        if (!(axes >> i & 1))
+        if (!(reduce->as.reduction.axes >> i & 1))
             rest.axes[rest.rank++] = layout->axes[i];
+    if (reduce->as.reduction.keeps_lanes)
+        add_digit(&rest.axes[rest.rank++], FRAGMENT_ROW_LANES, 1);
     return rest;
 }
 

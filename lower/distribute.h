@@ -4,7 +4,10 @@
 
 #include "lower/function.h"
 
-enum { FRAGMENT_ROWS = 16 }; // that one warp holds of each tensor-core instruction
+enum {
+    FRAGMENT_ROWS = 16,     // that one warp holds of each tensor-core instruction
+    FRAGMENT_ROW_LANES = 4, // that share each row
+};
 
 // Neighbouring threads hold neighbouring runs of up to `width` elements along `inner_axis`.
 Layout blocked_layout(const Type *type, int threads, int inner_axis, int width);
@@ -14,7 +17,7 @@ Layout fragment_layout(const Type *type, int groups, int row_axis);
 int fragment_row_axis(const Layout *layout, const Type *type, int groups);
 
 Layout source_layout(const Op *view, const Layout *layout);
-Layout without_axes(const Layout *layout, unsigned axes);
+Layout reduced_layout(const Op *reduce, const Layout *layout);
 // The digits of a reduction's axes that count warps, which must exchange through shared memory.
 AxisLayout warp_digits(const Layout *layout, unsigned axes);
 // A fragment's rows, with a warp's index in place of a thread's; its lanes count as registers.

@@ -116,7 +116,7 @@ static void add_product(const Estimator *estimator, const Op *op, double times, 
     // Narrow instructions wait for their operands from shared memory.
     double arithmetic = rows * columns * depth / target->rates.multiplies;
     double fetch = rows * depth * (1 + columns / target->mma.rows) * 2 / target->rates.shared_bytes;
-    work->tensor += times * (fmax(arithmetic, fetch) + 0.1 * fetch);
+    work->tensor += times * (fmax(arithmetic, fetch) + 0.2 * fetch);
     work->serial += times * target->rates.mma_latency / consumer_groups(estimator->schedule);
 }
 
@@ -182,7 +182,7 @@ static double item_cycles(const Estimator *estimator, const Work *work) {
     // The part of the lesser of tensor and vector work that the greater does not hide.
     double exposed = (consumer_groups(schedule) > 1 ? 0.6 : 1) * (schedule->overlaps ? 0.5 : 1);
     double compute = fmax(work->tensor, work->vector) + exposed * fmin(work->tensor, work->vector);
-    return fmax(compute, work->memory) + 0.2 * fmin(compute, work->memory) + work->serial +
+    return fmax(compute, work->memory) + 0.1 * fmin(compute, work->memory) + work->serial +
            estimator->function->target->rates.item_latency;
 }
 

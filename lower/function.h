@@ -8,7 +8,7 @@
 #include "lower/lower.h"
 #include "support/numbers.h"
 
-enum { VECTOR_BYTES = 16, MOST_STAGES = 8, NO_RANGE = -1 };
+enum { VECTOR_BYTES = 16, BARRIER_BYTES = 8, MOST_STAGES = 8, NO_RANGE = -1 };
 
 typedef enum {
     AS_ROWS = 1, // of a tensor-core product
@@ -68,6 +68,7 @@ typedef struct Function {
     VEC(Channel *) channels;
     Role *producer, *consumer; // the first may be NULL
     int accumulator_count, shared_bytes;
+    int landing_barrier; // the offset of the one at which the producer waits for its own copies
     int staging_offset, staging_slots; // of each warp's patches for TMA stores
     const char *misfit;                // why the schedule cannot be used, once a pass finds that
 } Function;

@@ -79,8 +79,7 @@ static void spread_through(Assigner *assigner, const Op *op) {
     } else if (op->kind == OP_REDUCE && !result(op)->layout) {
         const Layout *layout = known_layout(assigner, operand(op, 0));
         if (layout)
-            suggest(assigner, result(op),
-                    keep(assigner, without_axes(layout, op->as.reduction.axes)));
+            suggest(assigner, result(op), keep(assigner, reduced_layout(op, layout)));
     } else if (kind_has(op->kind, PER_ELEMENT) || op->kind == OP_LOAD || op->kind == OP_STORE) {
         unify(assigner, op->operands.items, op->operands.count,
               op->results.count ? result(op) : NULL);
@@ -242,7 +241,7 @@ static void settle_reduction(const Assigner *assigner, Op *op) {
         op->as.reduction.buffer = new_buffer(function, &partials, partials.rank - 1);
     }
     if (result(op)->type.rank)
-        result(op)->layout = keep(assigner, without_axes(layout, op->as.reduction.axes));
+        result(op)->layout = keep(assigner, reduced_layout(op, layout));
 }
 
 static const Layout *operand_layout(const Assigner *assigner, const Op *op, int index) {
@@ -254,6 +253,8 @@ static const Layout *operand_layout(const Assigner *assigner, const Op *op, int 
     case OP_VIEW: return keep(assigner, source_layout(op, &of_scalar));
     case OP_STORE: return input_layout(assigner, op, access_data(op));
     case OP_REDUCE:
+        return op->as.reduction.keeps_lanes ? mma_layout(assigner, op, 0)
+                                            : input_layout(assigner, op, operand(op, 0));
     case OP_SHARED_STORE: return input_layout(assigner, op, operand(op, 0));
     default: return result(op)->layout;
     }

@@ -6,7 +6,7 @@
 #include "lower/passes.h"
 #include "lower/plan.h"
 
-enum { TYPICAL_EXTENT = 8192 };
+enum { TYPICAL_EXTENT = 1 << 16 };
 
 typedef struct Pass {
     const char *name;
@@ -17,6 +17,7 @@ static const Pass passes[] = {
     {"tiling", apply_tiling},
     {"masks", insert_masks},
     {"simplify", simplify},
+    {"partial sums", defer_row_sums},
     {"mma", select_mmas},
     {"channels", form_channels},
     {"overlap", overlap_mmas},
@@ -55,7 +56,7 @@ static Function try_schedule(const Lowering *lowering, Function function, const 
     function.must_fit = must_fit;
     Text *trace = lowering->options->trace;
     size_t traced = trace ? trace->length : 0;
-    for (int i = 0; i < COUNT_OF(passes) && !function.misfit; i++) {
+    for (int i = 0; i < COUNT_OF(passes) && !function.misfit && function.body->last; i++) {
         passes[i].run(&function);
         finish_pass(lowering, function.body, function.level, passes[i].name);
     }

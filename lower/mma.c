@@ -121,10 +121,12 @@ static Value *build_copy(Function *function, const Op *load, Buffer *buffer, Op 
     Builder builder = builder_before(function->context, outside_invariant_loops(load, place));
     builder.location = load->location;
     Value *allows_tma = build_allows_tma(&builder, function, load);
+    Value *ends_inside = build_ends_inside(&builder, load);
     Op *acquire = build_op(&builder, OP_ACQUIRE, NULL, 0);
     Value *slot = add_result(function->context, acquire, scalar_type(TYPE_I32));
     Op *copy = build_op(&builder, OP_COPY, load->operands.items, load->operands.count);
     VEC_PUSH(arena, copy->operands, allows_tma);
+    VEC_PUSH(arena, copy->operands, ends_inside);
     VEC_PUSH(arena, copy->operands, slot);
     Access *access = arena_copy(arena, load->as.access, 1, sizeof *access);
     access->buffer = buffer;

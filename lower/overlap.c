@@ -233,9 +233,10 @@ static void build_rotated(Stages *stages, Builder *builder, Value *const *bounds
     int carried = rotation->loop->results.count, count = carried + rotation->crossing.count;
     enter(stages, state, builder);
     build_iteration(stages, bounds[LOOP_START], state, false);
-    Op *loop =
-        build_for(builder, build_binary(builder, OP_ADD, bounds[LOOP_START], bounds[LOOP_STEP]),
-                  bounds[LOOP_END], bounds[LOOP_STEP]);
+    Op *loop = build_for(builder,
+                         build_advance(builder, bounds[LOOP_START], bounds[LOOP_STEP],
+                                       bounds[LOOP_END], bounds[LOOP_STEP]),
+                         bounds[LOOP_END], bounds[LOOP_STEP]);
     loop->as = rotation->loop->as;
     for (int i = 0; i < count; i++) {
         state[i] = add_carried(builder->context, loop, state[i]);

@@ -12,6 +12,7 @@ void merge_aliases(Function *function, const Kernel *kernel, const bool *overwri
 
 void apply_tiling(Function *function);
 void insert_masks(Function *function);
+void defer_row_sums(Function *function);
 void simplify(Function *function);
 void select_mmas(Function *function);
 void form_channels(Function *function);

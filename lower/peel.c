@@ -140,7 +140,8 @@ static Op *build_part(Rewriter *rewriter, const Op *loop, Value **start, Value *
             build_with_int(builder, OP_ADD, build_binary(builder, OP_ADD, length, step), -1);
         Value *trips =
             build_binary(builder, OP_FLOOR_DIV, build_assume(builder, raised, 0, INT64_MAX), step);
-        *start = build_binary(builder, OP_ADD, from, build_binary(builder, OP_MUL, trips, step));
+        *start = build_advance(builder, from, build_binary(builder, OP_MUL, trips, step),
+                               operand_image(rewriter, loop, LOOP_END), step);
     }
     return rewrite_loop(rewriter, loop, from, end, firsts);
 }

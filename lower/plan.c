@@ -141,8 +141,10 @@ static void list_vector_schedules(Planner *planner) {
     }
 }
 
-// A bound from below, which spares the passes most schedules that cannot fit.
-static bool accumulators_fit(const Planner *planner) {
+// Sums that fill more than half of the registers leave too few for other work, and too little
+// shared memory for deep rings. Those that fill them all come last, to spare the passes the
+// attempt.
+static double accumulator_penalty(const Planner *planner) {
     int64_t most = 0;
     EACH_NESTED_OP (op, planner->function->body) {
         int64_t elements = 0;
@@ -151,13 +153,15 @@ static bool accumulators_fit(const Planner *planner) {
                         element_bytes(op->results.items[i]->type.element) / 4;
         most = MAX(most, elements);
     }
-    return most / planner->draft.threads < planner->function->target->thread_registers - 40;
+    double share =
+        (double)most / planner->draft.threads / planner->function->target->thread_registers;
+    return share > 0.85 ? 1e6 : share > 0.6 ? 1.05 : 1;
 }
 
 static void add_product_schedules(Planner *planner) {
     Schedule *draft = &planner->draft;
     grow_free_spans(planner, draft, VECTOR_TILE);
-    double penalty = (accumulators_fit(planner) ? 1 : 1e6) * (draft->swaps ? 1.02 : 1);
+    double penalty = accumulator_penalty(planner) * (draft->swaps ? 1.02 : 1);
     for (int range = NO_RANGE; range < MAX_RANK; range++) {
         bool wanted = range == NO_RANGE
                           ? planner->pins->cluster != 2 || !planner->cluster_ranges
@@ -177,7 +181,7 @@ static void add_product_schedules(Planner *planner) {
 static const int *lengths_for(unsigned uses, int groups, int *rows) {
     static const int columns[] = {256, 192, 128, 96, 64, 32, 16, 0};
     static const int depths[] = {64, 32, 16, 0};
-    static const int both[] = {128, 64, 32, 16, 0};
+    static const int both[] = {176, 128, 64, 32, 16, 0};
     rows[0] *= groups;
     rows[1] = 2 * rows[0];
     return uses & AS_ROWS ? rows : uses == AS_COLUMNS ? columns : uses == AS_DEPTH ? depths : both;

@@ -1,12 +1,13 @@
 // Divides the register file between the roles, and checks that the consumers' tiles fit their
-// share. Elementwise work goes a few elements at a time, so only what lives across a product or a
-// loop counts.
+// share. Elementwise work goes a few elements at a time, so only what lives across an effect
+// counts, with the loads that follow it.
 #include "lower/analysis.h"
+#include "lower/buffers.h"
 #include "lower/passes.h"
 
 enum {
     REGISTER_STEP = 8,
-    SCALAR_REGISTERS = 26, // addresses, counters and temporaries
+    SCALAR_REGISTERS = 32, // addresses, counters and temporaries
     LEAN_PRODUCER = 24,
     USUAL_PRODUCER = 40,
     COPYING_PRODUCER = 72,
@@ -16,6 +17,14 @@ static int registers_of(const Value *value) {
     if (!value->layout || defined_by(value, OP_VIEW))
         return 0;
     return ceil_div(layout_registers(value->layout) * element_bytes(value->type.element), 4);
+}
+
+// Narrow elements take whole registers, for their guards and to be unpacked.
+static int batch_registers(const Value *loaded) {
+    if (!loaded->layout)
+        return 0;
+    return MIN(layout_registers(loaded->layout), LOAD_BATCH) *
+           MAX(element_bytes(loaded->type.element), 4) / 4;
 }
 
 typedef struct Pressure {
@@ -58,22 +67,29 @@ static int peak_registers(const Function *function) {
     EACH_NESTED_OP (op, function->body)
         if (op->kind == OP_MMA_ISSUE)
             last_uses[operand(op, 0)->id] = MAX(last_uses[operand(op, 0)->id], end_of_flight(op));
+    EACH_NESTED_OP (op, function->body)
+        if (op->kind == OP_VIEW)
+            last_uses[operand(op, 0)->id] =
+                MAX(last_uses[operand(op, 0)->id], last_uses[result(op)->id]);
     EACH_NESTED_OP (op, function->body) {
         occupy_values(&pressure, &op->results, last_order(op) + 1);
         if (op->kind == OP_FOR)
             occupy_values(&pressure, &op->regions[0]->arguments, op->order + 1);
         const Accumulator *accumulator = accumulator_of(op);
         if (accumulator && since[accumulator->id])
-            occupy(&pressure, since[accumulator->id], op->order - 1,
+            occupy(&pressure, since[accumulator->id] + 1, op->order,
                    layout_registers(accumulator->layout));
         if (accumulator)
             since[accumulator->id] = op->order;
     }
-    int live = 0, peak = 0;
+    int live = 0, working = 0, peak = 0;
+    bool after_effect = true;
     EACH_NESTED_OP (op, function->body) {
         live += pressure.changes[op->order];
-        if (op->kind == OP_MMA_ISSUE || op->kind == OP_MMA_WAIT || op->kind == OP_YIELD)
-            peak = MAX(peak, live);
+        working = after_effect ? live : working;
+        working += op->kind == OP_LOAD ? batch_registers(result(op)) : 0;
+        after_effect = !is_computed_on_demand(op) && op->kind != OP_CONSTANT;
+        peak = MAX(peak, working);
     }
     return peak + SCALAR_REGISTERS;
 }
@@ -84,7 +100,7 @@ static int round_down(int registers) {
 
 static bool only_issues_tma(const Function *function) {
     EACH_NESTED_OP (op, function->body)
-        if (op->kind == OP_COPY && !is_integer_constant(access_allows_tma(op), true))
+        if (op->kind == OP_COPY && !is_plain_tma_copy(op))
             return false;
     return true;
 }

@@ -1,5 +1,6 @@
 #include "lower/rewrite.h"
 
+#include "ir/facts.h"
 #include "lower/passes.h"
 
 Value *image_of(const Rewriter *rewriter, Value *value) {
@@ -62,6 +63,15 @@ Op *rewrite_loop(Rewriter *rewriter, const Op *loop, Value *start, Value *end,
     }
     rewrite_region(rewriter, loop->regions[0], copy->regions[0]);
     return copy;
+}
+
+Value *build_advance(Builder *builder, Value *start, Value *distance, Value *end,
+                     const Value *step) {
+    Value *position = build_binary(builder, OP_ADD, start, distance);
+    if (sum_is_exact(end, 1, step))
+        return position;
+    return build_ternary(builder, OP_SELECT, build_binary(builder, OP_LT, position, start), end,
+                         position);
 }
 
 static void forward_results(Rewriter *rewriter, const Op *op, Value *const *values) {

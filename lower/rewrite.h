@@ -29,6 +29,10 @@ Op *copy_op(Rewriter *rewriter, const Op *op);            // as it is, without i
 Op *rewrite_loop(Rewriter *rewriter, const Op *loop, Value *start, Value *end,
                  Value *const *firsts);
 
+// The position `distance` after `start` in a loop, or its `end` if that would overflow.
+Value *build_advance(Builder *builder, Value *start, Value *distance, Value *end,
+                     const Value *step);
+
 // Replaces the function's body by a copy in which equal values are shared, scalars are computed as
 // early as they can be, and nothing is dead.
 void rewrite_function(Function *function, RewriteHook *hook, void *data);

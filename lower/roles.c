@@ -36,10 +36,10 @@ static bool split_work(Rewriter *rewriter, const Op *op) {
     return true;
 }
 
-// One warp keeps TMA busy. Copies that TMA can never make need the whole group.
+// One warp keeps TMA busy. Copies that TMA may not make need the whole group.
 static int producer_threads(const Function *function) {
     EACH_NESTED_OP (op, function->body)
-        if (op->kind == OP_COPY && is_integer_constant(access_allows_tma(op), false))
+        if (op->kind == OP_COPY && !is_integer_constant(access_allows_tma(op), true))
             return GROUP_THREADS;
     return WARP_THREADS;
 }

@@ -6,7 +6,7 @@
 #include "lower/passes.h"
 #include "lower/rewrite.h"
 
-enum { EAGER_LOAD_BYTES = 128, MOST_HOST_VALUES = 128, PARAMETER_BYTES = 4096, MAP_BYTES = 128 };
+enum { MOST_HOST_VALUES = 128, PARAMETER_BYTES = 4096, MAP_BYTES = 128 };
 
 static void emit_ops(Emitter *emitter, const Block *block);
 
@@ -80,6 +80,7 @@ static void emit_loop(Emitter *emitter, const Op *op) {
         bounds[i] = as_type(emitter, bounds[i], TYPE_I32);
     ValueList firsts = flatten(emitter, op->operands.items + LOOP_CARRIED, &op->results);
     Op *loop = build_for(builder, bounds[LOOP_START], bounds[LOOP_END], bounds[LOOP_STEP]);
+    loop->as.loop.always_runs = op->as.loop.always_runs;
     loop->as.loop.stays_rolled =
         op->as.loop.is_work || op_contains(op, OP_ACQUIRE) || op_contains(op, OP_MMA_ISSUE);
     for (int i = 0; i <= op->as.loop.stop; i++)
@@ -108,12 +109,16 @@ static void emit_if(Emitter *emitter, const Op *op) {
 }
 
 // Each group waits at a barrier of its own, at which the group before it arrives.
-static void emit_turn(Emitter *emitter, bool passes) {
-    int groups = consumer_groups(emitter->function->schedule);
+static Value *turn_barrier(Emitter *emitter, int groups_on) {
     Value *group = apply_int(emitter, OP_FLOOR_DIV, emitter->warp, GROUP_WARPS);
-    Value *next = apply_int(emitter, OP_MOD, apply_int(emitter, OP_ADD, group, passes), groups);
+    group = apply_int(emitter, OP_MOD, apply_int(emitter, OP_ADD, group, groups_on),
+                      consumer_groups(emitter->function->schedule));
+    return held_in_lane(emitter, apply_int(emitter, OP_ADD, group, FIRST_TURN_BARRIER));
+}
+
+static void emit_turn(Emitter *emitter, bool passes) {
     PTX(emitter, format(emitter, "bar.%s $0, %d;", passes ? "arrive" : "sync", 2 * GROUP_THREADS),
-        apply_int(emitter, OP_ADD, next, FIRST_TURN_BARRIER));
+        role_invariant(emitter, turn_barrier, passes));
 }
 
 // The last group grants the first turn, and the first group takes the one that is left at the end.
@@ -137,6 +142,8 @@ static void emit_role_body(Emitter *emitter, const Op *op) {
                      0, role->threads - 1);
     if (!role->is_producer)
         emitter->warp = build_assume(&emitter->builder, warp, 0, role->threads / WARP_THREADS - 1);
+    emitter->role_start = instruction(emitter, "", NULL, 0);
+    emitter->invariants.count = 0;
     emit_ring_state(emitter);
     emit_spare_turn(emitter, op, true);
     emit_ops(emitter, op->regions[0]);
@@ -145,6 +152,7 @@ static void emit_role_body(Emitter *emitter, const Op *op) {
         emit_ring_drain(emitter);
     if (op_contains(op, OP_TMA_STORE))
         emit_store_drain(emitter);
+    remove_op(emitter->role_start);
     emitter->thread = thread;
     emitter->warp = warp;
 }
@@ -219,7 +227,7 @@ static void emit_effect(Emitter *emitter, const Op *op) {
     case OP_SHARED_LOAD: emit_shared_move(emitter, op); break;
     case OP_REDUCE: emit_reduce(emitter, op); break;
     case OP_MMA_ISSUE: emit_mma_issue(emitter, op); break;
-    case OP_MMA_WAIT: emit_mma_wait(emitter, op->as.pending); break;
+    case OP_MMA_WAIT: emit_mma_wait(emitter, op); break;
     case OP_ACCUMULATOR_READ:
     case OP_ACCUMULATOR_WRITE: emit_accumulator_move(emitter, op); break;
     case OP_BARRIER: emit_barrier(emitter); break;
@@ -232,16 +240,9 @@ static void emit_effect(Emitter *emitter, const Op *op) {
     }
 }
 
-static bool is_computed_on_demand(const Op *op) {
-    return kind_has(op->kind, PER_ELEMENT) || op->kind == OP_VIEW || op->kind == OP_IOTA ||
-           op->kind == OP_ASSUME || op->kind == OP_LOAD;
-}
-
 static void emit_value(Emitter *emitter, const Op *op) {
     Value *value = result(op);
-    bool is_small_load =
-        op->kind == OP_LOAD &&
-        layout_registers(layout_of(value)) * element_bytes(value->type.element) <= EAGER_LOAD_BYTES;
+    bool is_small_load = op->kind == OP_LOAD && layout_registers(layout_of(value)) <= LOAD_BATCH;
     if (!value->type.rank || is_small_load)
         compute_all(emitter, value);
     else if (!emitter->recomputable[value->id])
@@ -336,6 +337,8 @@ void emit_threads(Function *function, Launch *launch) {
     }
     if (function->producer)
         emit_channel_setup(&emitter);
+    // All that came before overlaps the previous kernel, and the next may now do the same.
+    instruction(&emitter, "griddepcontrol.wait;\n\tgriddepcontrol.launch_dependents;", NULL, 0);
     emit_common_scalars(&emitter);
     emit_roles(&emitter, find_op(function->body, OP_ROLE));
     declarations->as.ptx = text_string(&emitter.declarations);

@@ -7,12 +7,23 @@
 
 enum { BLOCK_BARRIER, CONSUMER_BARRIER, PRODUCER_BARRIER, FIRST_TURN_BARRIER };
 
-typedef struct Emitter {
+typedef struct Emitter Emitter;
+typedef Value *MakeInvariant(Emitter *emitter, int key);
+
+typedef struct Invariant {
+    MakeInvariant *make;
+    int key;
+    Value *value;
+} Invariant;
+
+struct Emitter {
     Function *function;
     Builder builder;
     Builder host; // makes host values that the launcher passes
     VEC(LaunchParameter) parameters;
     const Role *role;
+    Op *role_start;
+    VEC(Invariant) invariants;
     Value *thread; // within the role
     Value *warp;   // within the block, and known to the assembler to be the same for a whole warp
     Value *shared; // where shared memory starts
@@ -22,7 +33,7 @@ typedef struct Emitter {
     Text declarations; // of named registers
     bool *is_declared; // by accumulator
     ValueList pending; // tiles that are computed an element at a time, as they are needed
-} Emitter;
+};
 
 // threads_values.c
 const Layout *layout_of(const Value *value);
@@ -41,9 +52,12 @@ Value *apply_int(Emitter *emitter, OpKind kind, Value *a, int64_t b);
 Value *as_type(Emitter *emitter, Value *value, Element element);
 Value *special(Emitter *emitter, const char *name, int64_t min, int64_t max);
 Value *shared_address(Emitter *emitter, int offset);
-// For a value that a whole warp shares. The assembler then keeps it in a uniform register, and does
-// not compute it anew in every loop.
+// The assembler recomputes cheap invariants inside every loop, but it keeps these. The first is for
+// a value that a whole warp shares, which then sits in a uniform register.
 Value *held_uniform(Emitter *emitter, Value *value);
+Value *held_in_lane(Emitter *emitter, Value *value);
+// The value that `make` gave for `key` at the start of the role, where it is called just once.
+Value *role_invariant(Emitter *emitter, MakeInvariant *make, int key);
 Value *lane_of(Emitter *emitter);
 // The position along an axis of the first element of `thread`.
 Value *thread_offset(Emitter *emitter, const AxisLayout *axis, Value *thread);
@@ -63,6 +77,9 @@ Value *emit_elect(Emitter *emitter);
 Op *begin_branch(Emitter *emitter, Value *condition);
 void begin_otherwise(Emitter *emitter, Op *branch);
 void end_branch(Emitter *emitter, Op *branch);
+// Likewise for a loop over i32 positions that carries nothing. Gives the position.
+Value *begin_loop(Emitter *emitter, Value *start, int end, int step);
+void end_loop(Emitter *emitter);
 
 // threads_memory.c: `count` elements that are neighbours in memory. `space` is the part of the
 // opcode after "ld." or "st.", and the guard may be NULL. A load that is skipped leaves `values`.
@@ -84,6 +101,8 @@ void emit_store(Emitter *emitter, const Op *store);
 
 // threads_shared.c
 Value *swizzled(Emitter *emitter, const Buffer *buffer, Value *offset);
+Value *element_address(Emitter *emitter, const Buffer *buffer, Value *base, Value *const *firsts,
+                       const int *steps);
 void store_shared(Emitter *emitter, const Buffer *buffer, Value *base, const Layout *layout,
                   Value *const *values, bool per_warp);
 // `offsets` may be NULL.
@@ -99,18 +118,22 @@ void emit_ring_state(Emitter *emitter);
 Value *full_barrier(Emitter *emitter, const Channel *channel, Value *slot);
 Value *slot_address(Emitter *emitter, const Buffer *buffer, Value *slot);
 Value *emit_acquire(Emitter *emitter, const Channel *channel);
+void emit_landing_wait(Emitter *emitter);
 void emit_release(Emitter *emitter, const Channel *channel, Value *slot);
 void emit_ring_drain(Emitter *emitter);
 
-// threads_copies.c
+// threads_tma.c
 void emit_map_prefetches(Emitter *emitter);
-void emit_copy(Emitter *emitter, const Op *copy);
+void emit_tma_load(Emitter *emitter, const Op *copy, Value *base, Value *barrier); // in one thread
 void emit_tma_store(Emitter *emitter, const Op *store);
 void emit_store_drain(Emitter *emitter);
 
+// threads_copies.c
+void emit_copy(Emitter *emitter, const Op *copy);
+
 // threads_wgmma.c
 void emit_mma_issue(Emitter *emitter, const Op *issue);
-void emit_mma_wait(Emitter *emitter, int pending);
+void emit_mma_wait(Emitter *emitter, const Op *wait);
 void emit_accumulator_move(Emitter *emitter, const Op *move);
 
 #endif

@@ -1,269 +1,160 @@
-// Copies between tensors and shared memory: by TMA where it is allowed, and otherwise by threads.
-#include "ir/facts.h"
+// Fills a slot: by TMA where it can start, and otherwise by the producer's threads.
 #include "lower/analysis.h"
 #include "lower/buffers.h"
-#include "lower/distribute.h"
 #include "lower/threads.h"
 
-enum { FAR_OUTSIDE = 1 << 30, CHUNKS_IN_FLIGHT = 2 };
-
-static int box_rows(const Emitter *emitter, const Op *access) {
-    const Access *how = access->as.access;
-    int rows =
-        buffer_rows(how->buffer) / (how->multicast ? cluster_size(emitter->function->schedule) : 1);
-    int box = MIN(rows, LARGEST_BOX);
-    while (rows % box)
-        box -= SWIZZLE_ROWS;
-    return box;
-}
-
-static TensorMap map_of(const Emitter *emitter, const Op *access) {
-    const Buffer *buffer = access->as.access->buffer;
-    int unit = dimension_along(access, buffer->inner_axis),
-        outer = dimension_along(access, !buffer->inner_axis);
-    TensorMap map = {{unit}, {panel_width(buffer)}, buffer->swizzled ? buffer->row_bytes : 0};
-    for (int i = access->as.access->tensor->rank - 1, count = 1; i >= 0; i--)
-        if (i != unit) {
-            map.box[count] = i == outer ? box_rows(emitter, access) : 1;
-            map.dimensions[count++] = i;
-        }
-    return map;
-}
-
-static Value *map_address(Emitter *emitter, const Op *access) {
-    return pass_parameter(emitter,
-                          (LaunchParameter){PASS_TENSOR_MAP, NULL, access->as.access->tensor,
-                                            map_of(emitter, access)},
-                          TYPE_I64);
-}
-
-static bool may_use_tma(const Op *op) {
-    return (op->kind == OP_COPY || op->kind == OP_TMA_STORE) &&
-           !is_integer_constant(access_allows_tma(op), false);
-}
-
-void emit_map_prefetches(Emitter *emitter) {
-    Op *branch = begin_branch(emitter, apply_int(emitter, OP_EQ, emitter->thread, WARP_THREADS));
-    EACH_NESTED_OP (op, emitter->function->body) {
-        int known = emitter->parameters.count;
-        Value *map = may_use_tma(op) ? map_address(emitter, op) : NULL;
-        if (emitter->parameters.count > known)
-            PTX(emitter, "prefetch.tensormap [$0];", map);
-    }
-    end_branch(emitter, branch);
-}
-
-// Appends the map and the coordinates of the box at `offsets` in the tile, and returns their text.
-static const char *add_box(Emitter *emitter, const Op *access, Value *const *offsets,
-                           ValueList *operands) {
-    Arena *arena = &emitter->builder.context->arena;
-    TensorMap map = map_of(emitter, access);
-    Text text = {.arena = arena};
-    text_printf(&text, "[$%d, {", operands->count);
-    VEC_PUSH(arena, *operands, map_address(emitter, access));
-    for (int i = 0; i < access->as.access->tensor->rank; i++) {
-        Value *position = scalar_of(emitter, operand(access, map.dimensions[i]));
-        position = apply_int(emitter, OP_MAX, apply_int(emitter, OP_MIN, position, FAR_OUTSIDE),
-                             -FAR_OUTSIDE);
-        position = as_type(emitter, position, TYPE_I32);
-        int axis = access->as.access->subscripts[map.dimensions[i]].axis;
-        text_printf(&text, "%s$%d", i ? ", " : "", operands->count);
-        VEC_PUSH(arena, *operands,
-                 axis == NO_AXIS ? position : apply(emitter, OP_ADD, position, offsets[axis]));
-    }
-    text_printf(&text, "}]");
-    return text_string(&text);
-}
-
-static void load_box(Emitter *emitter, const Op *copy, Value *base, Value *barrier, int column,
-                     Value *row) {
-    Arena *arena = &emitter->builder.context->arena;
-    const Access *how = copy->as.access;
-    const Buffer *buffer = how->buffer;
-    Value *offsets[2];
-    offsets[buffer->inner_axis] = i32(emitter, column);
-    offsets[!buffer->inner_axis] = row;
-    Value *line = apply_int(emitter, OP_ADD, row,
-                            (int64_t)column / panel_width(buffer) * buffer_rows(buffer));
-    ValueList operands = {0};
-    VEC_PUSH(arena, operands,
-             apply(emitter, OP_ADD, base, apply_int(emitter, OP_MUL, line, buffer->row_bytes)));
-    VEC_PUSH(arena, operands, barrier);
-    const char *box = add_box(emitter, copy, offsets, &operands);
-    const char *receivers = how->multicast ? format(emitter, ", $%d", operands.count) : "";
-    if (how->multicast)
-        VEC_PUSH(arena, operands,
-                 build_int(&emitter->builder, TYPE_I16,
-                           (1 << cluster_size(emitter->function->schedule)) - 1));
-    instruction(emitter,
-                format(emitter,
-                       "cp.async.bulk.tensor.%dd.shared::cluster.global.mbarrier::complete_tx::"
-                       "bytes%s [$0], %s, [$1]%s;",
-                       how->tensor->rank, how->multicast ? ".multicast::cluster" : "", box,
-                       receivers),
-                operands.items, operands.count);
-}
+enum { CHUNKS_IN_FLIGHT = 2 };
 
 // One thread speaks for the producer. The barrier also keeps the others from falling a whole lap
 // of the ring behind it, which would mislead their waits.
 static Op *begin_spokesman(Emitter *emitter, bool after_barrier) {
-    bool is_group = emitter->role->threads > WARP_THREADS;
-    if (is_group || after_barrier)
+    if (after_barrier || emitter->role->threads > WARP_THREADS)
         emit_barrier(emitter);
-    Value *elected = emit_elect(emitter);
-    return begin_branch(emitter, apply(emitter, OP_AND, elected,
-                                       apply_int(emitter, OP_LT, emitter->thread, WARP_THREADS)));
+    Value *in_first_warp = apply_int(emitter, OP_LT, emitter->thread, WARP_THREADS);
+    return begin_branch(emitter, apply(emitter, OP_AND, emit_elect(emitter), in_first_warp));
 }
 
-static void copy_by_tma(Emitter *emitter, const Op *copy, Value *base, Value *barrier) {
-    const Access *how = copy->as.access;
-    const Buffer *buffer = how->buffer;
-    Op *branch = begin_spokesman(emitter, false);
-    int bytes = (int)type_elements(&buffer->type) * element_bytes(buffer->type.element);
-    PTX(emitter, format(emitter, "mbarrier.arrive.expect_tx.shared::cta.b64 _, [$0], %d;", bytes),
-        barrier);
-    int blocks = how->multicast ? cluster_size(emitter->function->schedule) : 1,
-        rows = buffer_rows(buffer) / blocks;
-    Value *first =
-        blocks == 1
-            ? i32(emitter, 0)
-            : apply_int(emitter, OP_MUL, special(emitter, "cluster.ctarank", 0, blocks - 1), rows);
-    for (int column = 0; column < buffer->type.axes[buffer->inner_axis]->size;
-         column += panel_width(buffer))
-        for (int row = 0; row < rows; row += box_rows(emitter, copy))
-            load_box(emitter, copy, base, barrier, column, apply_int(emitter, OP_ADD, first, row));
-    end_branch(emitter, branch);
-}
-
-// 16 bytes of a buffer, and where they come from.
-typedef struct Chunk {
-    Value *target;
-    Value *positions[MAX_RANK]; // of its first element
-    Value *row_exists;          // whether all but its inner position are inside
-    Value *available;           // elements from its first to where the row ends; may be negative
-    Value *elements[VECTOR_BYTES];
-} Chunk;
-
-static Chunk locate_chunk(Emitter *emitter, const Op *copy, Value *base, Value *number) {
-    const Access *how = copy->as.access;
-    const Buffer *buffer = how->buffer;
-    int inner = buffer->inner_axis, per_row = buffer->row_bytes / VECTOR_BYTES;
-    Value *line = apply_int(emitter, OP_FLOOR_DIV, number, per_row), *indices[2];
-    indices[!inner] = apply_int(emitter, OP_MOD, line, buffer_rows(buffer));
-    indices[inner] = apply(emitter, OP_ADD,
-                           apply_int(emitter, OP_MUL,
-                                     apply_int(emitter, OP_FLOOR_DIV, line, buffer_rows(buffer)),
-                                     panel_width(buffer)),
-                           apply_int(emitter, OP_MUL, apply_int(emitter, OP_MOD, number, per_row),
-                                     panel_width(buffer) / per_row));
-    Value *left[2];
-    for (int i = 0; i < 2; i++) {
-        indices[i] = as_type(emitter, indices[i], TYPE_I64);
-        left[i] = apply(emitter, OP_SUB, scalar_of(emitter, access_counts(copy)[i]), indices[i]);
-    }
-    Chunk chunk = {.row_exists = apply(emitter, OP_LT, build_int(&emitter->builder, TYPE_I64, 0),
-                                       left[!inner])};
-    chunk.target =
-        apply(emitter, OP_ADD, base,
-              swizzled(emitter, buffer, apply_int(emitter, OP_MUL, number, VECTOR_BYTES)));
-    for (int i = 0; i < how->tensor->rank; i++) {
-        int axis = how->subscripts[i].axis;
-        Value *position = scalar_of(emitter, operand(copy, i));
-        chunk.positions[i] =
-            axis == NO_AXIS ? position : apply(emitter, OP_ADD, position, indices[axis]);
-        if (axis == inner)
-            chunk.available =
-                apply(emitter, OP_MIN, left[inner],
-                      apply(emitter, OP_SUB, scalar_of(emitter, access_extent(copy, i)),
-                            chunk.positions[i]));
-        else
-            chunk.row_exists = apply(emitter, OP_AND, chunk.row_exists,
-                                     is_inside(emitter, copy, i, chunk.positions[i]));
-    }
-    return chunk;
-}
-
-static void start_whole_chunk(Emitter *emitter, const Op *copy, const Chunk *chunk) {
-    Builder *builder = &emitter->builder;
-    const Buffer *buffer = copy->as.access->buffer;
-    int bytes = element_bytes(buffer->type.element);
-    Value *position = chunk->positions[dimension_along(copy, buffer->inner_axis)];
-    Value *zero = build_int(builder, TYPE_I64, 0);
-    Value *exists = apply(emitter, OP_AND, chunk->row_exists,
-                          apply(emitter, OP_AND, apply(emitter, OP_LE, zero, position),
-                                apply(emitter, OP_LT, zero, chunk->available)));
-    Value *size = as_type(
-        emitter, apply_int(emitter, OP_MIN, chunk->available, VECTOR_BYTES / bytes), TYPE_I32);
-    Value *origin[MAX_RANK];
-    for (int i = 0; i < MAX_RANK; i++)
-        origin[i] = zero;
-    PTX(emitter, "cp.async.cg.shared.global [$0], [$1], 16, $2;", chunk->target,
-        build_ternary(builder, OP_SELECT, exists, tensor_address(emitter, copy, chunk->positions),
-                      tensor_address(emitter, copy, origin)),
-        build_ternary(builder, OP_SELECT, exists, apply_int(emitter, OP_MUL, size, bytes),
-                      i32(emitter, 0)));
-}
-
-static void load_chunk_elements(Emitter *emitter, const Op *copy, Chunk *chunk) {
-    const Buffer *buffer = copy->as.access->buffer;
-    Element element = buffer->type.element;
-    int dimension = dimension_along(copy, buffer->inner_axis);
-    Value *first = tensor_address(emitter, copy, chunk->positions),
-          *stride = byte_stride(emitter, copy, dimension);
-    for (int i = 0; i < VECTOR_BYTES / element_bytes(element); i++) {
-        Value *index = build_int(&emitter->builder, TYPE_I64, i);
-        Value *exists = apply(emitter, OP_AND, chunk->row_exists,
-                              apply(emitter, OP_LT, index, chunk->available));
-        exists = apply(emitter, OP_AND, exists,
-                       apply(emitter, OP_LE, build_unary(&emitter->builder, OP_NEG, index),
-                             chunk->positions[dimension]));
-        chunk->elements[i] = build_int(&emitter->builder, element, 0);
-        load_vector(emitter, "global.nc",
-                    apply(emitter, OP_ADD, first, apply(emitter, OP_MUL, stride, index)), exists,
-                    element, &chunk->elements[i], 1);
-    }
-}
-
-static bool has_whole_chunks(const Emitter *emitter, const Op *copy) {
-    const TensorVariant *variant = variant_of(emitter->function, copy);
-    return variant->aligned && contiguous_axis(emitter->function, copy) != NO_AXIS &&
-           is_multiple_of(operand(copy, variant->unit_dimension),
-                          VECTOR_BYTES / element_bytes(copy->as.access->tensor->element));
-}
-
-static void copy_by_threads(Emitter *emitter, const Op *copy, Value *base, Value *barrier) {
-    Builder *builder = &emitter->builder;
-    const Type *type = access_type(copy);
-    int threads = emitter->role->threads, width = VECTOR_BYTES / element_bytes(type->element);
-    int total = (int)type_elements(type) / width;
-    bool is_whole = has_whole_chunks(emitter, copy);
-    int batch = !is_whole && threads > WARP_THREADS && total % (threads * CHUNKS_IN_FLIGHT) == 0
-                    ? CHUNKS_IN_FLIGHT
-                    : 1;
-    Op *loop =
-        build_for(builder, emitter->thread, i32(emitter, total), i32(emitter, threads * batch));
-    loop->as.loop.stays_rolled = true;
-    builder->block = loop->regions[0];
-    Chunk chunks[CHUNKS_IN_FLIGHT];
-    for (int i = 0; i < batch; i++) {
-        chunks[i] =
-            locate_chunk(emitter, copy, base,
-                         apply_int(emitter, OP_ADD, loop_position(loop), (int64_t)i * threads));
-        if (is_whole)
-            start_whole_chunk(emitter, copy, &chunks[i]);
-        else
-            load_chunk_elements(emitter, copy, &chunks[i]);
-    }
-    for (int i = 0; !is_whole && i < batch; i++)
-        store_vector(emitter, "shared", chunks[i].target, NULL, chunks[i].elements, width);
-    build_yield(builder, NULL, 0);
-    builder->block = loop->parent;
-    if (is_whole)
-        instruction(emitter, "cp.async.commit_group;\n\tcp.async.wait_group 0;", NULL, 0);
+static void announce_writes(Emitter *emitter, Value *barrier) {
     emit_proxy_fence(emitter);
     Op *branch = begin_spokesman(emitter, true);
     PTX(emitter, "mbarrier.arrive.shared::cta.b64 _, [$0];", barrier);
     end_branch(emitter, branch);
+}
+
+static void store_zeros(Emitter *emitter, Value *address, Element element, int count) {
+    Value *zeros[VECTOR_BYTES];
+    for (int i = 0; i < count; i++)
+        zeros[i] = build_int(&emitter->builder, element, 0);
+    store_vector(emitter, "shared", address, NULL, zeros, count);
+}
+
+// The swizzle keeps each row's bytes within the row.
+static void clear_rows(Emitter *emitter, const Buffer *buffer, Value *base, Value *first_row) {
+    int panel_bytes = buffer_rows(buffer) * buffer->row_bytes;
+    Value *start = apply(emitter, OP_ADD, apply_int(emitter, OP_MUL, first_row, buffer->row_bytes),
+                         apply_int(emitter, OP_MUL, emitter->thread, VECTOR_BYTES));
+    Value *address =
+        apply(emitter, OP_ADD, base,
+              begin_loop(emitter, start, panel_bytes, emitter->role->threads * VECTOR_BYTES));
+    for (int i = 0; i < buffer->type.axes[buffer->inner_axis]->size / panel_width(buffer); i++)
+        store_zeros(emitter, apply_int(emitter, OP_ADD, address, (int64_t)i * panel_bytes),
+                    TYPE_I32, VECTOR_BYTES / 4);
+    end_loop(emitter);
+}
+
+static void clear_columns(Emitter *emitter, const Buffer *buffer, Value *base, Value *first_column,
+                          Value *rows) {
+    Value *place[2];
+    place[!buffer->inner_axis] =
+        begin_loop(emitter, emitter->thread, buffer_rows(buffer), emitter->role->threads);
+    Op *exists = begin_branch(emitter, apply(emitter, OP_LT, place[!buffer->inner_axis], rows));
+    place[buffer->inner_axis] =
+        begin_loop(emitter, first_column, buffer->type.axes[buffer->inner_axis]->size, 1);
+    store_zeros(emitter, element_address(emitter, buffer, base, place, (int[2]){0}),
+                buffer->type.element, 1);
+    end_loop(emitter);
+    end_branch(emitter, exists);
+    end_loop(emitter);
+}
+
+// Zeroes what TMA brought from beyond the counts.
+static void trim(Emitter *emitter, const Op *copy, Value *base) {
+    const Buffer *buffer = copy->as.access->buffer;
+    int inner = buffer->inner_axis;
+    Value *counts[2];
+    for (int i = 0; i < 2; i++)
+        counts[i] = as_type(
+            emitter, apply_int(emitter, OP_MAX, scalar_of(emitter, access_counts(copy)[i]), 0),
+            TYPE_I32);
+    if (!is_integer_constant(counts[!inner], buffer->type.axes[!inner]->size))
+        clear_rows(emitter, buffer, base, counts[!inner]);
+    if (!is_integer_constant(counts[inner], buffer->type.axes[inner]->size))
+        clear_columns(emitter, buffer, base, counts[inner], counts[!inner]);
+}
+
+// A tile that needs trimming lands at the producer's own barrier first.
+static void copy_by_tma(Emitter *emitter, const Op *copy, Value *base, Value *barrier) {
+    Value *ends_inside = scalar_of(emitter, copy_ends_inside(copy));
+    Value *landing =
+        build_ternary(&emitter->builder, OP_SELECT, ends_inside,
+                      shared_address(emitter, emitter->function->landing_barrier), barrier);
+    Op *branch = begin_spokesman(emitter, false);
+    emit_tma_load(emitter, copy, base, landing);
+    end_branch(emitter, branch);
+    if (is_integer_constant(ends_inside, false))
+        return;
+    branch = begin_branch(emitter, ends_inside);
+    emit_landing_wait(emitter);
+    trim(emitter, copy, base);
+    announce_writes(emitter, barrier);
+    end_branch(emitter, branch);
+}
+
+// Where the 16 bytes with this number start in the tile.
+static void locate_chunk(Emitter *emitter, const Buffer *buffer, Value *number, Value **indices) {
+    int per_row = buffer->row_bytes / VECTOR_BYTES, width = panel_width(buffer);
+    Value *line = apply_int(emitter, OP_FLOOR_DIV, number, per_row);
+    Value *panel = apply_int(emitter, OP_FLOOR_DIV, line, buffer_rows(buffer));
+    Value *column = apply(
+        emitter, OP_ADD, apply_int(emitter, OP_MUL, panel, width),
+        apply_int(emitter, OP_MUL, apply_int(emitter, OP_MOD, number, per_row), width / per_row));
+    indices[buffer->inner_axis] = as_type(emitter, column, TYPE_I64);
+    indices[!buffer->inner_axis] =
+        as_type(emitter, apply_int(emitter, OP_MOD, line, buffer_rows(buffer)), TYPE_I64);
+}
+
+static void load_chunk(Emitter *emitter, const Op *copy, Value *number, Value **elements) {
+    const Access *how = copy->as.access;
+    Element element = how->buffer->type.element;
+    int inner = how->buffer->inner_axis, along = dimension_along(copy, inner);
+    Value *indices[2], *positions[MAX_RANK], *const *counts = access_counts(copy);
+    locate_chunk(emitter, how->buffer, number, indices);
+    Value *row_exists = apply(emitter, OP_LT, indices[!inner], scalar_of(emitter, counts[!inner]));
+    for (int i = 0; i < how->tensor->rank; i++) {
+        int axis = how->subscripts[i].axis;
+        positions[i] = scalar_of(emitter, operand(copy, i));
+        positions[i] =
+            axis == NO_AXIS ? positions[i] : apply(emitter, OP_ADD, positions[i], indices[axis]);
+        if (i != along)
+            row_exists =
+                apply(emitter, OP_AND, row_exists, is_inside(emitter, copy, i, positions[i]));
+    }
+    Value *address = tensor_address(emitter, copy, positions),
+          *stride = byte_stride(emitter, copy, along);
+    for (int i = 0; i < VECTOR_BYTES / element_bytes(element); i++) {
+        Value *exists = apply(emitter, OP_LT, apply_int(emitter, OP_ADD, indices[inner], i),
+                              scalar_of(emitter, counts[inner]));
+        exists =
+            apply(emitter, OP_AND, apply(emitter, OP_AND, row_exists, exists),
+                  is_inside(emitter, copy, along, apply_int(emitter, OP_ADD, positions[along], i)));
+        elements[i] = build_int(&emitter->builder, element, 0);
+        load_vector(emitter, "global",
+                    apply(emitter, OP_ADD, address, apply_int(emitter, OP_MUL, stride, i)), exists,
+                    element, &elements[i], 1);
+    }
+}
+
+static void copy_by_threads(Emitter *emitter, const Op *copy, Value *base, Value *barrier) {
+    const Buffer *buffer = copy->as.access->buffer;
+    int threads = emitter->role->threads,
+        width = VECTOR_BYTES / element_bytes(buffer->type.element);
+    int total = (int)type_elements(&buffer->type) / width;
+    bool is_usual = constant_of(access_allows_tma(copy)); // or else it is not worth the registers
+    int batch = is_usual && total % (threads * CHUNKS_IN_FLIGHT) == 0 ? CHUNKS_IN_FLIGHT : 1;
+    Value *first = begin_loop(emitter, emitter->thread, total, threads * batch);
+    Value *numbers[CHUNKS_IN_FLIGHT], *elements[CHUNKS_IN_FLIGHT][VECTOR_BYTES];
+    for (int i = 0; i < batch; i++) {
+        numbers[i] = apply_int(emitter, OP_ADD, first, (int64_t)i * threads);
+        load_chunk(emitter, copy, numbers[i], elements[i]);
+    }
+    for (int i = 0; i < batch; i++) {
+        Value *offset =
+            swizzled(emitter, buffer, apply_int(emitter, OP_MUL, numbers[i], VECTOR_BYTES));
+        store_vector(emitter, "shared", apply(emitter, OP_ADD, base, offset), NULL, elements[i],
+                     width);
+    }
+    end_loop(emitter);
+    announce_writes(emitter, barrier);
 }
 
 void emit_copy(Emitter *emitter, const Op *copy) {
@@ -280,83 +171,4 @@ void emit_copy(Emitter *emitter, const Op *copy) {
         copy_by_threads(emitter, copy, base, barrier);
     if (branch)
         end_branch(emitter, branch);
-}
-
-// Every lane waits, since only the one that made the stores has any to wait for.
-static void wait_for_store_reads(Emitter *emitter, int pending) {
-    instruction(emitter, format(emitter, "cp.async.bulk.wait_group.read %d;", pending), NULL, 0);
-}
-
-void emit_store_drain(Emitter *emitter) {
-    wait_for_store_reads(emitter, 0);
-}
-
-// `firsts` holds the indices of the patch's first register, and `number` counts the patches.
-static void store_patch(Emitter *emitter, const Op *store, int row_axis, const int *firsts,
-                        int number) {
-    const Function *function = emitter->function;
-    const Buffer *buffer = store->as.access->buffer;
-    const Layout *layout = access_data(store)->layout;
-    Layout patch = fragment_layout(&buffer->type, 0, row_axis);
-    Value *values[PATCH_BYTES / WARP_THREADS], *offsets[2];
-    for (int i = 0; i < layout_registers(&patch); i++) {
-        int indices[2];
-        split_register(&patch, i, indices);
-        int in_tile[] = {firsts[0] + indices[0], firsts[1] + indices[1]};
-        values[i] = element_at(emitter, access_data(store), join_register(layout, in_tile));
-    }
-    int slots = function->staging_slots;
-    if (number == 0 || number >= slots) {
-        wait_for_store_reads(emitter, number ? slots - 1 : 0);
-        instruction(emitter, "bar.warp.sync -1;", NULL, 0);
-    }
-    Value *base =
-        apply(emitter, OP_ADD,
-              shared_address(emitter, function->staging_offset + number % slots * PATCH_BYTES),
-              apply_int(emitter, OP_MUL, emitter->warp, (int64_t)slots * PATCH_BYTES));
-    store_shared(emitter, buffer, base, &patch, values, true);
-    emit_proxy_fence(emitter);
-    instruction(emitter, "bar.warp.sync -1;", NULL, 0);
-    AxisLayout rows_by_warp = counted_by_warps(&layout->axes[row_axis]);
-    for (int i = 0; i < 2; i++)
-        offsets[i] = i32(emitter, register_offset(&layout->axes[i], firsts[i]));
-    offsets[row_axis] = apply(emitter, OP_ADD, offsets[row_axis],
-                              thread_offset(emitter, &rows_by_warp, emitter->warp));
-    ValueList operands = {0};
-    VEC_PUSH(&function->context->arena, operands, base);
-    VEC_PUSH(&function->context->arena, operands, emit_elect(emitter));
-    const char *box = add_box(emitter, store, offsets, &operands);
-    instruction(emitter,
-                format(emitter,
-                       "@$1 cp.async.bulk.tensor.%dd.global.shared::cta.bulk_group %s, "
-                       "[$0];\n\tcp.async.bulk.commit_group;",
-                       store->as.access->tensor->rank, box),
-                operands.items, operands.count);
-}
-
-static void store_by_tma(Emitter *emitter, const Op *store) {
-    const Value *tile = access_data(store);
-    int row_axis =
-        fragment_row_axis(tile->layout, &tile->type, consumer_groups(emitter->function->schedule));
-    Layout patch = fragment_layout(&store->as.access->buffer->type, 0, row_axis);
-    int firsts[2], number = 0;
-    for (firsts[0] = 0; firsts[0] < axis_registers(&tile->layout->axes[0]);
-         firsts[0] += axis_registers(&patch.axes[0]))
-        for (firsts[1] = 0; firsts[1] < axis_registers(&tile->layout->axes[1]);
-             firsts[1] += axis_registers(&patch.axes[1]))
-            store_patch(emitter, store, row_axis, firsts, number++);
-}
-
-void emit_tma_store(Emitter *emitter, const Op *store) {
-    Value *allows_tma = scalar_of(emitter, access_allows_tma(store));
-    if (is_integer_constant(allows_tma, true)) {
-        store_by_tma(emitter, store);
-        return;
-    }
-    compute_all(emitter, access_data(store));
-    Op *branch = begin_branch(emitter, allows_tma);
-    store_by_tma(emitter, store);
-    begin_otherwise(emitter, branch);
-    emit_store(emitter, store);
-    end_branch(emitter, branch);
 }

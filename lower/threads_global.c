@@ -110,8 +110,8 @@ void emit_load(Emitter *emitter, const Op *load, int first, int count) {
         Value *values[VECTOR_BYTES];
         for (int i = 0; i < vector.width; i++)
             values[i] = element_at(emitter, access_data(load), vector.numbers[i]);
-        load_vector(emitter, emitter->function->is_written[tensor->index] ? "global" : "global.nc",
-                    vector.address, vector.guard, tensor->element, values, vector.width);
+        load_vector(emitter, "global", vector.address, vector.guard, tensor->element, values,
+                    vector.width);
         for (int i = 0; i < vector.width; i++)
             elements[vector.numbers[i]] = values[i];
     }

@@ -31,11 +31,31 @@ Value *shared_address(Emitter *emitter, int offset) {
     return apply_int(emitter, OP_ADD, emitter->shared, offset);
 }
 
-Value *held_uniform(Emitter *emitter, Value *value) {
-    Op *broadcast = PTX(emitter, "shfl.sync.idx.b32 $0, $1, 0, 31, -1;", value);
-    Value *held = instruction_result(emitter, broadcast, TYPE_I32);
+static Value *from_lane(Emitter *emitter, Value *value, Value *lane) {
+    Op *shuffle = PTX(emitter, "shfl.sync.idx.b32 $0, $1, $2, 31, -1;", value, lane);
+    Value *held = instruction_result(emitter, shuffle, TYPE_I32);
     held->facts = value->facts;
     return held;
+}
+
+Value *held_uniform(Emitter *emitter, Value *value) {
+    return from_lane(emitter, value, i32(emitter, 0));
+}
+
+Value *held_in_lane(Emitter *emitter, Value *value) {
+    return from_lane(emitter, value, lane_of(emitter));
+}
+
+Value *role_invariant(Emitter *emitter, MakeInvariant *make, int key) {
+    VEC_EACH (invariant, emitter->invariants)
+        if (invariant->make == make && invariant->key == key)
+            return invariant->value;
+    Builder here = emitter->builder;
+    emitter->builder = builder_before(here.context, emitter->role_start);
+    Value *value = make(emitter, key);
+    emitter->builder = here;
+    VEC_PUSH(&here.context->arena, emitter->invariants, (Invariant){make, key, value});
+    return value;
 }
 
 Value *lane_of(Emitter *emitter) {
@@ -117,4 +137,16 @@ void end_branch(Emitter *emitter, Op *branch) {
             build_yield(&emitter->builder, NULL, 0);
     }
     emitter->builder.block = branch->parent;
+}
+
+Value *begin_loop(Emitter *emitter, Value *start, int end, int step) {
+    Op *loop = build_for(&emitter->builder, start, i32(emitter, end), i32(emitter, step));
+    loop->as.loop.stays_rolled = true;
+    emitter->builder.block = loop->regions[0];
+    return loop_position(loop);
+}
+
+void end_loop(Emitter *emitter) {
+    build_yield(&emitter->builder, NULL, 0);
+    emitter->builder.block = emitter->builder.block->owner->parent;
 }

@@ -18,11 +18,12 @@ static void reduce_registers(Emitter *emitter, const Op *reduce, const Layout *r
     Value **chains = ARENA_ARRAY(arena, Value *, CHAINS * count);
     int *seen = ARENA_ARRAY(arena, int, count);
     for (int number = 0; number < layout_registers(layout); number++) {
-        int indices[MAX_RANK];
+        int indices[MAX_RANK], kept = 0;
         split_register(layout, number, indices);
-        for (int i = 0, kept = 0; i < layout->rank; i++)
+        for (int i = 0; i < layout->rank; i++)
             if (!(reduce->as.reduction.axes >> i & 1))
                 indices[kept++] = indices[i];
+        indices[kept] = 0; // along any axis of kept lanes
         int target = join_register(rest, indices);
         Value **chain = &chains[CHAINS * target + seen[target]++ % CHAINS];
         *chain = combine(emitter, reduce, *chain, element_at(emitter, operand(reduce, 0), number));
@@ -72,6 +73,8 @@ void emit_reduce(Emitter *emitter, const Op *reduce) {
     const Layout *rest = layout_of(result(reduce));
     Value **partials = elements_of(emitter, result(reduce));
     reduce_registers(emitter, reduce, rest, partials);
+    if (reduce->as.reduction.keeps_lanes)
+        return;
     unsigned bits = thread_bits(operand(reduce, 0)->layout, reduce->as.reduction.axes);
     for (int distance = 1; distance < WARP_THREADS; distance *= 2)
         for (int i = 0; bits & (unsigned)distance && i < layout_registers(rest); i++)

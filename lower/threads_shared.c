@@ -15,8 +15,8 @@ Value *swizzled(Emitter *emitter, const Buffer *buffer, Value *offset) {
 
 // The element at `firsts + steps`. As much of the constant part as the swizzle allows stays
 // outside it, where the instruction adds it for nothing.
-static Value *element_address(Emitter *emitter, const Buffer *buffer, Value *base,
-                              Value *const *firsts, const int *steps) {
+Value *element_address(Emitter *emitter, const Buffer *buffer, Value *base, Value *const *firsts,
+                       const int *steps) {
     const Type *type = &buffer->type;
     int inner = buffer->inner_axis, width = panel_width(buffer);
     int panel_bytes = buffer_rows(buffer) * buffer->row_bytes;

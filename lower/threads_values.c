@@ -1,10 +1,9 @@
 // The elements that a thread holds of each value. Elementwise work is emitted when an element is
 // first asked for, so a long epilogue goes piece by piece instead of tile by tile.
 #include "ir/facts.h"
+#include "lower/analysis.h"
 #include "lower/math.h"
 #include "lower/threads.h"
-
-enum { LOAD_BATCH = 32 }; // elements that are fetched together, to overlap their latency
 
 const Layout *layout_of(const Value *value) {
     static const Layout of_scalar;

@@ -1,5 +1,6 @@
 // Products on Hopper's tensor core. An accumulator is a set of named registers that LLVM does not
 // see, so it cannot copy one while a product is in flight.
+
 #include "lower/buffers.h"
 #include "lower/threads.h"
 
@@ -70,19 +71,21 @@ static int matrix_offset(const MmaOperand *matrix, int across, int depth) {
            inner % panel_width(buffer) * element_bytes(buffer->type.element);
 }
 
+static Value *descriptor_origin(Emitter *emitter, int group_bytes) {
+    Value *group = apply_int(emitter, OP_FLOOR_DIV, emitter->warp, GROUP_WARPS);
+    Value *address =
+        apply(emitter, OP_ADD, apply_int(emitter, OP_AND, emitter->shared, ADDRESS_MASK),
+              apply_int(emitter, OP_MUL, group, group_bytes));
+    return held_uniform(emitter, apply_int(emitter, OP_SHR, address, ADDRESS_SHIFT));
+}
+
 // The descriptor's low word: the address, and the distance between panels.
 static Value *descriptor_base(Emitter *emitter, const MmaOperand *matrix, Value *slot,
                               int group_rows) {
     const Buffer *buffer = matrix->buffer;
     int leading =
         is_depth_major(matrix) ? 1 : buffer_rows(buffer) * buffer->row_bytes >> ADDRESS_SHIFT;
-    Value *low = apply_int(emitter, OP_SHR,
-                           apply_int(emitter, OP_AND, shared_address(emitter, 0), ADDRESS_MASK),
-                           ADDRESS_SHIFT);
-    Value *group = apply_int(emitter, OP_FLOOR_DIV, emitter->warp, GROUP_WARPS);
-    low = apply(
-        emitter, OP_ADD, low,
-        apply_int(emitter, OP_MUL, group, matrix_offset(matrix, group_rows, 0) >> ADDRESS_SHIFT));
+    Value *low = role_invariant(emitter, descriptor_origin, matrix_offset(matrix, group_rows, 0));
     low = apply(emitter, OP_ADD, low,
                 apply_int(emitter, OP_MUL, slot, buffer->stage_bytes >> ADDRESS_SHIFT));
     return apply_int(emitter, OP_ADD, low, (buffer->offset >> ADDRESS_SHIFT) + (leading << 16));
@@ -170,6 +173,18 @@ void emit_mma_issue(Emitter *emitter, const Op *issue) {
     instruction(emitter, text_string(&text), operands.items, operands.count);
 }
 
-void emit_mma_wait(Emitter *emitter, int pending) {
-    instruction(emitter, format(emitter, "wgmma.wait_group.sync.aligned %d;", pending), NULL, 0);
+static bool follows_partial_wait(const Op *wait) {
+    const Op *op = wait->previous;
+    while (op && op->kind != OP_MMA_WAIT && op->kind != OP_MMA_ISSUE)
+        op = op->previous;
+    return op && op->kind == OP_MMA_WAIT;
+}
+
+// The assembler moves a wait up to the start of its basic block, ahead of the very work that the
+// products were meant to cover. A branch that is never taken starts a new block.
+void emit_mma_wait(Emitter *emitter, const Op *wait) {
+    if (follows_partial_wait(wait))
+        PTX(emitter, "@$0 trap;", apply_int(emitter, OP_EQ, emitter->shared, -1));
+    instruction(emitter, format(emitter, "wgmma.wait_group.sync.aligned %d;", wait->as.pending),
+                NULL, 0);
 }

@@ -25,7 +25,9 @@ static bool is_final(const Function *function, const Op *store) {
 static void convert_store(Function *function, Op *store, int row_axis) {
     Arena *arena = &function->context->arena;
     Builder builder = builder_before(function->context, store);
-    Value *allows_tma = build_allows_tma(&builder, function, store);
+    Value *allows_tma =
+        build_binary(&builder, OP_AND, build_allows_tma(&builder, function, store),
+                     build_unary(&builder, OP_NOT, build_ends_inside(&builder, store)));
     if (is_integer_constant(allows_tma, false))
         return;
     Type patch = access_data(store)->type;

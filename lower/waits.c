@@ -186,12 +186,35 @@ static bool may_stay_in_flight(const Queue *queue, const Op *loop, const ValueLi
     return may;
 }
 
+// Puts a loop in a branch of its own, and returns that branch's yield. Where the path that skips
+// the loop rejoins, the assembler may copy the accumulators, so the last wait must come before.
+static Op *guard_loop(Context *context, Op *loop) {
+    Builder builder = builder_before(context, loop);
+    Op *guard = build_if(&builder, build_binary(&builder, OP_LT, operand(loop, LOOP_START),
+                                                operand(loop, LOOP_END)));
+    guard->results = loop->results;
+    loop->results = (ValueList){0};
+    VEC_EACH (value, guard->results) {
+        (*value)->op = guard;
+        add_result(context, loop, (*value)->type)->layout = (*value)->layout;
+    }
+    remove_op(loop);
+    insert_op(loop, guard->regions[0], NULL);
+    loop->as.loop.always_runs = true;
+    for (int i = 0; i < 2; i++) {
+        builder = builder_at_end(context, guard->regions[i]);
+        build_yield(&builder, i ? loop->operands.items + LOOP_CARRIED : loop->results.items,
+                    loop->results.count);
+    }
+    return loop->next;
+}
+
 // Each iteration releases the slots of the one before, and the last ones are released afterwards.
 static void release_one_iteration_late(Queue *queue, Op *loop) {
     Context *context = queue->placer->function->context;
     Op *yield = loop->regions[0]->last;
+    Builder after = builder_before(context, guard_loop(context, loop));
     Builder before = builder_before(context, loop), inside = builder_before(context, yield);
-    Builder after = builder_after(context, loop);
     build_wait(&inside, queue->issued.count - queue->completed);
     build_wait(&after, 0);
     for (int i = queue->completed; i < queue->issued.count; i++)
