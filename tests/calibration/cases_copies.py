@@ -1,21 +1,13 @@
 """TMA, cp.async, ldmatrix and stmatrix. The other end of each copy is an ordinary access."""
 
-import math
-
 import numpy as np
 from triton.experimental import gluon
 from triton.experimental.gluon import language as gl
 from triton.experimental.gluon.language.nvidia import hopper
 from triton.experimental.gluon.language.nvidia.hopper import async_copy, mbarrier, tma
 
-from .foreign import DTYPES, Tiled, blank, case, launch
+from .foreign import DTYPES, Tiled, blank, case, distinct, launch
 from .layouts import accumulator, blocked, new_mbarrier, offsets, swizzled
-
-
-def distinct(shape, dtype):
-    """Each element differs from its neighbours, so a misplaced one shows."""
-    limit = {"u8": 251, "fp16": 2039, "bf16": 251}.get(dtype, 32749)
-    return (np.arange(math.prod(shape)) % limit + 1).reshape(shape).astype(DTYPES[dtype])
 
 
 @gluon.jit

@@ -79,20 +79,19 @@ def scalar(value):
     return value
 
 
-def descriptor_arguments(tiled, buffer, meta):
-    shape, array = tiled.shape or tiled.array.shape, tiled.array
-    tensor_map = TensorMap(
-        buffer,
-        element_type=TMA_DTYPE_DEVICE_TO_HOST[meta["elem_type"]],
-        sizes=list(shape[::-1]),
-        strides=list(array.strides[-2::-1]),
-        box=list(meta["block_size"][::-1]),
-        swizzle=meta["swizzle"],
-        fills_nan=tiled.fills_nan,
-    )
-    sizes = [np.int32(size).tobytes() for size in shape]
-    strides = [np.int64(stride // array.itemsize).tobytes() for stride in array.strides]
-    return [tensor_map, *sizes, *strides]
+def tensor_map(tiled, buffers, element_type, box, swizzle):
+    sizes, strides = (tiled.shape or tiled.array.shape)[::-1], tiled.array.strides[-2::-1]
+    buffer = buffers.of(tiled.array)
+    return TensorMap(buffer, element_type, sizes, strides, box[::-1], swizzle, tiled.fills_nan)
+
+
+def descriptor_arguments(tiled, buffers, meta):
+    element_type, array = TMA_DTYPE_DEVICE_TO_HOST[meta["elem_type"]], tiled.array
+    return [
+        tensor_map(tiled, buffers, element_type, meta["block_size"], meta["swizzle"]),
+        *(np.int32(size).tobytes() for size in tiled.shape or array.shape),
+        *(np.int64(stride // array.itemsize).tobytes() for stride in array.strides),
+    ]
 
 
 def compile_kernel(kernel, arguments, keywords):
@@ -132,6 +131,9 @@ class Buffers(dict):
     def of(self, array):
         return self.setdefault(id(array), Buffer(array.tobytes(), array.dtype.name, array.shape))
 
+    def value_of(self, argument):
+        return self.of(argument) if isinstance(argument, np.ndarray) else argument.tobytes()
+
     def expect(self, answers):
         return [expectation(self[id(array)], *answer) for array, *answer in answers]
 
@@ -150,20 +152,16 @@ def launch(kernel, *arguments, expect, grid=(1,), shows=(), **keywords):
     descriptors = iter(meta.tensordesc_meta or [])
     for argument in arguments:
         if isinstance(argument, Tiled):
-            values += descriptor_arguments(argument, buffers.of(argument.array), next(descriptors))
-        elif isinstance(argument, np.ndarray):
-            values.append(buffers.of(argument))
+            values += descriptor_arguments(argument, buffers, next(descriptors))
         else:
-            values.append(argument.tobytes())
-    x, y, z = (*grid, 1, 1)[:3]
+            values.append(buffers.value_of(argument))
     return Probe(
         ptx=ptx,
         kernel=meta.name,
-        grid=(x * meta.num_ctas, y, z),
+        grid=(*grid, 1, 1)[:3],
         threads=32 * meta.num_warps,
         shared_bytes=meta.shared,
         arguments=[*values, bytes(8), bytes(8)],  # Triton's two scratch pointers
-        cluster=meta.num_ctas,
         expectations=buffers.expect(expect),
     )
 
@@ -171,6 +169,12 @@ def launch(kernel, *arguments, expect, grid=(1,), shows=(), **keywords):
 def small_integers(random, shape, dtype):
     """Values whose products and sums are exact, so a matrix product has one right answer."""
     return random.integers(-4, 5, shape).astype(DTYPES[dtype])
+
+
+def distinct(shape, dtype):
+    """Each element differs from its neighbours, so a misplaced one shows."""
+    limit = {"u8": 251, "fp16": 2039, "bf16": 251}.get(dtype, 32749)
+    return (np.arange(np.prod(shape)) % limit + 1).reshape(shape).astype(DTYPES[dtype])
 
 
 def blank(shape, dtype):

@@ -1,0 +1,43 @@
+"""Turns a kernel of a CUDA C file in cuda/ and its arguments into a probe, with no GPU."""
+
+import functools
+import hashlib
+import os
+import subprocess
+from pathlib import Path
+
+from .driver import BUILD
+from .foreign import Buffers, Tiled, scalar, tensor_map
+from .probe import Probe
+
+ELEMENT_TYPES = {1: 0, 2: 1, 4: 2, 8: 4}  # the driver's code for an unsigned integer of each size
+SWIZZLES = {0: 0, 32: 1, 64: 2, 128: 3}
+
+
+@functools.cache
+def ptx_of(name):
+    source = Path(__file__).parent / "cuda" / name
+    version = subprocess.run(["nvcc", "--version"], check=True, capture_output=True).stdout
+    key = hashlib.sha256(version + source.read_bytes()).hexdigest()[:16]
+    cached = BUILD / "calibration/nvcc" / f"{source.stem}-{key}.ptx"
+    if not cached.exists():
+        cached.parent.mkdir(parents=True, exist_ok=True)
+        partial = cached.with_suffix(f".{os.getpid()}")
+        subprocess.run(["nvcc", "-ptx", "-arch=sm_90a", "-o", partial, source], check=True)
+        partial.rename(cached)
+    return cached.read_text()
+
+
+def launch(file, kernel, *arguments, expect, blocks=1, threads=128, cluster=1):
+    """As `foreign.launch`. The `layout` of a tiled argument is its swizzle in bytes."""
+    buffers = Buffers()
+
+    def value_of(argument):
+        if not isinstance(argument, Tiled):
+            return buffers.value_of(scalar(argument))
+        element_type, swizzle = ELEMENT_TYPES[argument.array.itemsize], SWIZZLES[argument.layout]
+        return tensor_map(argument, buffers, element_type, argument.block, swizzle)
+
+    values = [value_of(argument) for argument in arguments]
+    grid = (blocks, 1, 1)
+    return Probe(ptx_of(file), kernel, grid, threads, 0, values, cluster, buffers.expect(expect))
