@@ -16,7 +16,8 @@ typedef enum Needs {
 struct Definition {
     // The opcode, then groups of modifiers: "shfl sync =up|down|bfly|idx b32". One of each group
     // must be present, unless it starts with `?`. Types must be in order; the rest need not be.
-    // `=` records the choice in Instruction.variant, and `#` matches a number.
+    // `=` records the choice in Instruction.variant, and `#` matches a number. `~` marks types that
+    // only move bits, so that all but the signed ones of a width are one form.
     const char *pattern;
     // A letter an argument; those after `?` are optional.
     //   written  read

@@ -71,7 +71,7 @@ HANDLER(create_policy) {
     " ?" EVICTIONS("L1") "|L1::evict_unchanged|L1::no_allocate ?" EVICTIONS("L2") " ?L2::cache_" \
                                                                                   "hint"
 #define PREFETCH_SIZE " ?L2::64B|L2::128B|L2::256B"
-#define DATA " ?v2|v4|v8 b8|u8|s8|" BIT_TYPES "|" INTEGER_TYPES "|f32|f64"
+#define DATA " ?v2|v4|v8 ~b8|u8|s8|" BIT_TYPES "|" INTEGER_TYPES "|f32|f64"
 #define SPACES "global|shared|shared::cluster|local"
 #define LOAD(pattern) ROW(pattern DATA, "Dm?q", load, .prepare = check_access)
 #define STORE(pattern) ROW(pattern DATA, "mA?q", store, .prepare = check_access)

@@ -127,12 +127,15 @@ static void apply(Instruction *in, Word modifier) {
 }
 
 // A form has one spelling, whatever the order of the modifiers, and hides a matrix's size.
-static void take(Match *match, int index, Word choice) {
+static void take(Match *match, int index, Word choice, bool is_untyped) {
     Word modifier = match->modifiers[index];
+    const TypeInfo *type = &sim_types[sim_find_type(modifier)];
     apply(&match->instruction, modifier);
     if (choice.chars[0] == 'm' && !same_word(choice, modifier)) {
         Word before = split(&choice, '#');
         text_printf(&match->form, ".%.*sN%.*s", WORD_ARGS(before), WORD_ARGS(choice));
+    } else if (is_untyped && type->kind != KIND_SIGNED) {
+        text_printf(&match->form, ".b%d", type->bits);
     } else {
         text_printf(&match->form, ".%.*s", WORD_ARGS(modifier));
     }
@@ -143,7 +146,7 @@ static void take(Match *match, int index, Word choice) {
 
 static bool match_group(Match *match, Word group) {
     bool is_optional = strip_mark(&group, '?'), is_variant = strip_mark(&group, '=');
-    bool passed_a_type = false;
+    bool is_untyped = strip_mark(&group, '~'), passed_a_type = false;
     for (int i = 0; i < match->count; i++) {
         bool is_type = sim_find_type(match->modifiers[i]);
         Word choices = group;
@@ -153,7 +156,7 @@ static bool match_group(Match *match, Word group) {
                 continue;
             if (is_variant)
                 match->instruction.variant = variant;
-            take(match, i, choice);
+            take(match, i, choice, is_untyped);
             return true;
         }
         passed_a_type |= is_type;

@@ -154,3 +154,10 @@ def bit_intrinsics(random):
     x = random.integers(-(2**31), 2**31, 128)
     columns = [bit_results(int(a), int(b)) for a, b in zip(x, x[::-1], strict=True)]
     return thread_probe("bits", x, np.transpose(columns))
+
+
+@case()
+def negations(random):
+    x = random.integers(1, 200, 128) * random.choice([-1, 1], 128)
+    doubles, singles = np.float64(-x).view(np.int64) >> 32, np.float32(-x).view(np.int32)
+    return thread_probe("negations", x, [doubles, singles, -x, -x])

@@ -1,4 +1,6 @@
 // Ordinary CUDA C: divergence, exchanges within a warp, barriers and every state space.
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
 #include <stdint.h>
 
 #define KERNEL(name) extern "C" __global__ void name(const int *in, int *out)
@@ -131,4 +133,13 @@ KERNEL(bits) {
     OUT(7) = __ffs(x);
     OUT(8) = __vmaxs2(x, y);
     OUT(9) = ((__int128)wide * wide + ((__int128)wide << 40)) >> 60;
+}
+
+// Triton subtracts from zero instead.
+KERNEL(negations) {
+    int x = in[threadIdx.x];
+    OUT(0) = __double2hiint(-(double)x);
+    OUT(1) = __float_as_int(-(float)x);
+    OUT(2) = __half2int_rz(__hneg(__int2half_rn(x)));
+    OUT(3) = __bfloat162int_rz(__hneg(__int2bfloat16_rn(x)));
 }
