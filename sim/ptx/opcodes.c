@@ -136,7 +136,7 @@ static void take(Match *match, int index, Word choice, bool is_untyped) {
         text_printf(&match->form, ".%.*sN%.*s", WORD_ARGS(before), WORD_ARGS(choice));
     } else if (is_untyped && type->kind != KIND_SIGNED) {
         text_printf(&match->form, ".b%d", type->bits);
-    } else {
+    } else if (!word_is(modifier, "tile")) { // which is the default
         text_printf(&match->form, ".%.*s", WORD_ARGS(modifier));
     }
     match->count--;

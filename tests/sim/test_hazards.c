@@ -131,7 +131,7 @@ TEST(wgmma) {
          "writes %r8, which a wgmma in flight owns as its A operand"},
         {COMMIT_MMA, "mov.b32 %r9, %r6; neg.f32 %r1, %r9;", "reads %r9"},
         {COMMIT_MMA, COMMIT_MMA OVERWRITE, "which a pending operation still reads|wgmma.mma_async"},
-        {COMMIT_MMA, COMMIT_MMA INIT TMA_LOAD, "still reads"},
+        {COMMIT_MMA, COMMIT_MMA INIT TMA_LOAD "bar.sync 0;", "still reads"},
         {FENCE, "", "no wgmma.fence precedes"},
         {FENCE, FENCE "neg.f32 %r6, %r6;", "no wgmma.fence has run since %r6|neg.f32"},
         {FENCE, FENCE "add.u32 %r8, %r8, 0;", "no wgmma.fence has run since %r8"},
