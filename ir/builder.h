@@ -52,6 +52,9 @@ Value *build_ternary(Builder *builder, OpKind kind, Value *a, Value *b, Value *c
 Value *build_convert(Builder *builder, Value *value, Element element);
 Value *build_bitcast(Builder *builder, Value *value, Element element);
 
+Value *build_ceil_div(Builder *builder, Value *dividend, Value *divisor); // of positive integers
+Value *build_length(Builder *builder, Value *start, Value *end); // of a range; never negative
+
 Value *build_iota(Builder *builder, const Axis *axis); // of i64
 Value *build_view(Builder *builder, Value *value, const Type *shape,
                   const signed char *source_axes);

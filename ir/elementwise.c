@@ -233,3 +233,15 @@ Value *build_convert(Builder *builder, Value *value, Element element) {
 Value *build_bitcast(Builder *builder, Value *value, Element element) {
     return build_elementwise(builder, OP_BITCAST, element, (Value *[3]){value});
 }
+
+Value *build_ceil_div(Builder *builder, Value *dividend, Value *divisor) {
+    Value *raised =
+        build_with_int(builder, OP_ADD, build_binary(builder, OP_ADD, dividend, divisor), -1);
+    return build_binary(builder, OP_FLOOR_DIV, raised, divisor);
+}
+
+Value *build_length(Builder *builder, Value *start, Value *end) {
+    return build_with_int(
+        builder, OP_MAX,
+        build_binary(builder, OP_SUB, build_binary(builder, OP_MAX, start, end), start), 0);
+}

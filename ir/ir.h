@@ -70,6 +70,7 @@ typedef VEC(Hint) HintList;
 typedef struct Parallel {
     const Axis *axes[MAX_RANK]; // the span that each range is cut into, or NULL
     HintList hints;
+    bool is_added; // by lowering, so that the caller's hints are not about it
 } Parallel;
 
 enum { NEVER_STOPS = -1 };
@@ -81,6 +82,7 @@ typedef struct Loop {
     const Axis *axis; // the span that the range is cut into, or NULL
     int stop;         // the carried bool that ends the loop when yielded true, or NEVER_STOPS
     bool is_work;     // whether its iterations are a parallel's independent blocks
+    bool is_clean;    // whether it is the part of a loop that needs no masks
     bool stays_rolled, always_runs;
 } Loop;
 

@@ -77,6 +77,7 @@ static void print_scheduled_attributes(Text *text, const Op *op) {
                     as->role->threads);
         break;
     case OP_ACQUIRE:
+    case OP_SKIP:
     case OP_RELEASE:
         if (as->channel)
             text_printf(text, " channel%d of %d", as->channel->id, as->channel->stages);

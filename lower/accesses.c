@@ -54,6 +54,13 @@ int vector_width(const Function *function, const Op *access) {
     return width;
 }
 
+int access_width(const Function *function, const Op *access, const Layout *layout) {
+    int axis = contiguous_axis(function, access);
+    return axis == NO_AXIS ? 1
+                           : MIN(vector_width(function, access),
+                                 lowest_bit(consecutive_registers(&layout->axes[axis])));
+}
+
 bool is_plain_matrix_access(const Op *access) {
     bool plain = access_type(access)->rank == 2 && is_integer_constant(access_mask(access), true) &&
                  dimension_along(access, 0) != NO_AXIS && dimension_along(access, 1) != NO_AXIS;

@@ -22,13 +22,13 @@ static bool reads_before_overwritten(const Function *function, const Op *load,
     return true;
 }
 
-void merge_aliases(Function *function, const Kernel *kernel, const bool *overwritten) {
+void merge_aliases(Function *function, const Steps *steps, const bool *overwritten) {
     number_ops(function->body);
     EACH_NESTED_OP (op, function->body) {
         if (!is_access(op) || variant_of(function, op)->same_as == NO_TENSOR)
             continue;
         const Tensor *input = op->as.access->tensor;
-        const Tensor *output = kernel->tensors.items[variant_of(function, op)->same_as];
+        const Tensor *output = steps->tensors.items[variant_of(function, op)->same_as];
         if (input->role != TENSOR_IN || overwritten[output->index] ||
             !reads_before_overwritten(function, op, output))
             context_fail(function->context, op->location,

@@ -60,7 +60,7 @@ static int64_t place_rings(Function *function, int64_t offset) {
         }
     function->staging_offset = (int)offset;
     offset += (int64_t)function->staging_slots * PATCH_BYTES *
-              (function->consumer->threads / WARP_THREADS);
+              (computing_threads(function->schedule) / WARP_THREADS);
     VEC_EACH (channel, function->channels) {
         (*channel)->barriers = (int)offset;
         offset += (int64_t)2 * BARRIER_BYTES * (*channel)->stages;

@@ -38,6 +38,8 @@ int contiguous_axis(const Function *function, const Op *access);
 bool has_whole_rows(const Function *function, const Op *access); // as TensorVariant means it
 // The most elements along the contiguous axis that one instruction may move.
 int vector_width(const Function *function, const Op *access);
+int access_width(const Function *function, const Op *access,
+                 const Layout *layout); // and does, there
 // Whether it moves a rectangle of a tensor, with no mask, gather or fill.
 bool is_plain_matrix_access(const Op *access);
 // Whether each step of a loop's or parallel's `position` takes the access to other elements.

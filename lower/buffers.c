@@ -53,7 +53,7 @@ Buffer *temporary_of(const Op *op) {
 bool suits_tma(const Function *function, const Op *access) {
     const TensorVariant *variant = variant_of(function, access);
     // A store runs on to the end of the last 16 bytes of a row.
-    return function->variant->compact && variant->aligned &&
+    return function->variant.compact && variant->aligned &&
            (!is_store(access) || has_whole_rows(function, access)) &&
            access->as.access->tensor->rank <= MOST_MAP_DIMENSIONS &&
            is_plain_matrix_access(access) && contiguous_axis(function, access) != NO_AXIS;

@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { UNKNOWN_SPAN = 1024, UNKNOWN_TRIPS = 8, MIDDLE = -1 };
+enum { UNKNOWN_SPAN = 1024, UNKNOWN_TRIPS = 8, MIDDLE = -1, CACHE_LINE = 128, BLOCK_START = 20 };
 
 struct Estimator {
     const Function *function;
@@ -22,8 +22,11 @@ struct Estimator {
 
 // In cycles of one SM.
 typedef struct Work {
-    double tensor, vector, memory, serial;
+    double tensor, vector, loads;
+    double issues;   // lost between products
+    double epilogue; // stores, and vector work outside any loop
     double items;
+    double device_bytes; // that all blocks together move to or from DRAM
 } Work;
 
 Estimator *new_estimator(const Function *function, const int64_t *samples) {
@@ -117,19 +120,51 @@ static void add_product(const Estimator *estimator, const Op *op, double times, 
     double arithmetic = rows * columns * depth / target->rates.multiplies;
     double fetch = rows * depth * (1 + columns / target->mma.rows) * 2 / target->rates.shared_bytes;
     work->tensor += times * (fmax(arithmetic, fetch) + 0.2 * fetch);
-    work->serial += times * target->rates.mma_latency / consumer_groups(estimator->schedule);
+    work->issues += times * target->rates.mma_latency / consumer_groups(estimator->schedule);
+}
+
+// Short rows waste parts of cache lines, and threads copy far slower than TMA.
+static double slowdown(const Function *function, const Op *access) {
+    const Type *type = access_type(access);
+    int axis = contiguous_axis(function, access);
+    double row_bytes =
+        (axis == NO_AXIS ? 1 : type->axes[axis]->size) * element_bytes(type->element);
+    double by_threads = function->uses_tensor_core && !is_store(access) ? 8 : 2;
+    return (0.75 + 0.25 * fmax(CACHE_LINE / fmax(row_bytes, 32), 1)) *
+           (variant_of(function, access)->aligned ? 1 : by_threads);
 }
 
 static void add_access(const Estimator *estimator, const Op *op, double times, Work *work) {
+    const Function *function = estimator->function;
+    double bytes = times * existing_bytes(estimator, access_type(op));
+    double cycles = bytes * slowdown(function, op) / function->target->rates.cache_bytes;
     int range = estimator->schedule->cluster_range;
-    bool shared =
-        !is_store(op) && range != NO_RANGE && !(ranges_behind(estimator, op, false) >> range & 1);
-    double cycles = times * existing_bytes(estimator, access_type(op)) /
-                    estimator->function->target->rates.cache_bytes;
+    bool is_multicast = range != NO_RANGE && variant_of(function, op)->aligned &&
+                        !(ranges_behind(estimator, op, false) >> range & 1);
     if (is_store(op))
-        work->serial += cycles / 2;
+        work->epilogue += cycles / 2;
     else
-        work->memory += shared ? cycles / 2 : cycles;
+        work->loads += is_multicast ? cycles / 2 : cycles;
+    double whole = element_bytes(op->as.access->tensor->element);
+    for (int i = 0; i < op->as.access->tensor->rank; i++)
+        whole *= estimator->known[access_extent(op, i)->id]
+                     ? (double)estimator->values[access_extent(op, i)->id].integer
+                     : UNKNOWN_SPAN;
+    work->device_bytes += fmin(whole, bytes * work->items);
+}
+
+static double instructions(OpKind kind) {
+    bool is_expanded = !(op_infos[kind].levels & THREAD_LEVEL) && kind != OP_REDUCE;
+    return is_expanded || kind == OP_DIV ? 12 : 1;
+}
+
+static void add_vector_op(const Estimator *estimator, const Op *op, double times, Work *work) {
+    if (op->kind == OP_ADD &&
+        (defined_by(operand(op, 0), OP_MATMUL) || defined_by(operand(op, 1), OP_MATMUL)))
+        return; // the accumulator does it
+    double cycles = times * (double)type_elements(&operand(op, 0)->type) * instructions(op->kind) /
+                    estimator->function->target->rates.lanes;
+    *(op->parent->owner == estimator->parallel ? &work->epilogue : &work->vector) += cycles;
 }
 
 static void add_block(Estimator *estimator, const Block *block, double times, Work *work);
@@ -162,11 +197,7 @@ static void add_op(Estimator *estimator, const Op *op, double times, Work *work)
         add_access(estimator, op, times, work);
     } else if (op->kind == OP_REDUCE ||
                (kind_has(op->kind, PER_ELEMENT) && result(op)->type.rank)) {
-        bool accumulates = op->kind == OP_ADD && (defined_by(operand(op, 0), OP_MATMUL) ||
-                                                  defined_by(operand(op, 1), OP_MATMUL));
-        work->vector += accumulates ? 0
-                                    : times * (double)type_elements(&operand(op, 0)->type) /
-                                          estimator->function->target->rates.lanes;
+        add_vector_op(estimator, op, times, work);
     } else if (kind_has(op->kind, PURE) && !result(op)->type.rank && op->kind != OP_VIEW) {
         sample_scalar(estimator, op);
     }
@@ -177,13 +208,22 @@ static void add_block(Estimator *estimator, const Block *block, double times, Wo
         add_op(estimator, op, times, work);
 }
 
+// Two things that overlap, but for a part of the shorter.
+static double overlapped(double a, double b, double exposed) {
+    return fmax(a, b) + exposed * fmin(a, b);
+}
+
 static double item_cycles(const Estimator *estimator, const Work *work) {
     const Schedule *schedule = estimator->schedule;
-    // The part of the lesser of tensor and vector work that the greater does not hide.
+    if (!estimator->function
+             ->uses_tensor_core) // many blocks share an SM, and hide each other's waits
+        return overlapped(work->vector + work->epilogue, work->loads, 0.5) + BLOCK_START;
     double exposed = (consumer_groups(schedule) > 1 ? 0.6 : 1) * (schedule->overlaps ? 0.5 : 1);
-    double compute = fmax(work->tensor, work->vector) + exposed * fmin(work->tensor, work->vector);
-    return fmax(compute, work->memory) + 0.1 * fmin(compute, work->memory) + work->serial +
-           estimator->function->target->rates.item_latency;
+    double products = overlapped(work->tensor, work->vector, exposed) + work->issues;
+    double ending = work->epilogue + estimator->function->target->rates.item_latency;
+    if (schedule->teams > 1)
+        return overlapped(fmax(products, (products + ending) / 2), work->loads, 0.1) + 0.1 * ending;
+    return overlapped(products, work->loads, 0.1) + ending;
 }
 
 static Work measure(Estimator *estimator, const Schedule *schedule, int range, bool last) {
@@ -198,9 +238,11 @@ static Work measure(Estimator *estimator, const Schedule *schedule, int range, b
 double estimate_cycles(Estimator *estimator, const Schedule *schedule) {
     Work work = measure(estimator, schedule, MIDDLE, false);
     const Target *target = estimator->function->target;
-    double waves = ceil(work.items / target->processors);
-    return waves * item_cycles(estimator, &work) +
-           (cluster_size(schedule) - 1) * target->rates.item_latency;
+    double busy = ceil(work.items / target->processors) * item_cycles(estimator, &work);
+    if (schedule->teams > 1) // nothing hides the last epilogue
+        busy += work.epilogue + target->rates.item_latency;
+    return overlapped(busy, work.device_bytes / target->rates.memory_bytes, 0.2) +
+           target->rates.launch_latency + (cluster_size(schedule) - 1) * target->rates.item_latency;
 }
 
 double estimate_growth(Estimator *estimator, const Schedule *schedule, int range) {

@@ -8,7 +8,7 @@
 #include "lower/lower.h"
 #include "support/numbers.h"
 
-enum { VECTOR_BYTES = 16, BARRIER_BYTES = 8, MOST_STAGES = 8, NO_RANGE = -1 };
+enum { VECTOR_BYTES = 16, BARRIER_BYTES = 8, MOST_STAGES = 8, UNSET = -1, NO_RANGE = -1 };
 
 typedef enum {
     AS_ROWS = 1, // of a tensor-core product
@@ -38,6 +38,7 @@ typedef enum {
 typedef struct Schedule {
     int *lengths;      // of each axis class
     int threads;       // that compute; on the tensor core, whole groups that split the rows
+    int teams;         // of that many threads, which take the work items in turn
     bool swaps;        // whether products are computed transposed
     bool overlaps;     // whether to run MMAs beside the next iteration's vector work
     int cluster_range; // the range along which two blocks share loads, or NO_RANGE
@@ -49,10 +50,13 @@ typedef struct Schedule {
     double cycles; // estimated
 } Schedule;
 
+typedef VEC(Schedule) ScheduleList;
+
 typedef struct Function {
     Context *context;
     const Target *target;
-    const Variant *variant;
+    Variant variant;
+    Text *trace; // may be NULL
     Location location;
     Block *body;
     Level level;
@@ -70,6 +74,7 @@ typedef struct Function {
     int accumulator_count, shared_bytes;
     int landing_barrier; // the offset of the one at which the producer waits for its own copies
     int staging_offset, staging_slots; // of each warp's patches for TMA stores
+    const char *rivals;                // lines on the schedules that it beat
     const char *misfit;                // why the schedule cannot be used, once a pass finds that
 } Function;
 
@@ -78,11 +83,15 @@ static inline AxisClass *class_of(const Axis *axis) {
 }
 
 static inline const TensorVariant *variant_of(const Function *function, const Op *access) {
-    return &function->variant->tensors[access->as.access->tensor->index];
+    return &function->variant.tensors[access->as.access->tensor->index];
 }
 
 static inline int cluster_size(const Schedule *schedule) {
     return schedule->cluster_range == NO_RANGE ? 1 : 2;
+}
+
+static inline int computing_threads(const Schedule *schedule) {
+    return schedule->threads * schedule->teams;
 }
 
 static inline int consumer_groups(const Schedule *schedule) {

@@ -17,13 +17,15 @@ static const HintRule rules[] = {
     {"persistent", offsetof(Pins, persistent), 0, 1},
     {"overlap", offsetof(Pins, overlap), 0, 1},
     {"swap", offsetof(Pins, swap), 0, 1},
+    {"teams", offsetof(Pins, teams), 1, 2},
+    {"split", offsetof(Pins, split), 0, 64}, // 0 is as many parts as there are idle SMs for
+    {"repack", offsetof(Pins, repack), 0, 1},
 };
 
-static int checked_value(const Function *function, const Hint *hint, int least, int most) {
+static int checked_value(Context *context, const Hint *hint, int least, int most) {
     if (hint->value < least || hint->value > most)
-        context_fail(function->context, hint->location,
-                     "the hint '%s' must be from %d to %d, not %lld", hint->name, least, most,
-                     (long long)hint->value);
+        context_fail(context, hint->location, "the hint '%s' must be from %d to %d, not %lld",
+                     hint->name, least, most, (long long)hint->value);
     return (int)hint->value;
 }
 
@@ -36,20 +38,35 @@ static void check_warps(const Function *function, const Hint *hint) {
                      (long long)hint->value);
 }
 
-static bool pin(const Function *function, Pins *pins, const Hint *hint) {
+static Pins nothing_pinned(void) {
+    Pins pins = {0};
+    for (int i = 0; i < COUNT_OF(rules); i++)
+        *(int *)((char *)&pins + rules[i].field) = UNSET;
+    return pins;
+}
+
+static bool pin_field(Context *context, Pins *pins, const Hint *hint) {
     for (int i = 0; i < COUNT_OF(rules); i++)
         if (!strcmp(hint->name, rules[i].name)) {
-            int *field = (int *)((char *)pins + rules[i].field);
-            *field = checked_value(function, hint, rules[i].least, rules[i].most);
-            if (field == &pins->warps)
-                check_warps(function, hint);
+            *(int *)((char *)pins + rules[i].field) =
+                checked_value(context, hint, rules[i].least, rules[i].most);
             return true;
         }
+    return false;
+}
+
+static bool pin(const Function *function, Pins *pins, const Hint *hint) {
+    if (pin_field(function->context, pins, hint)) {
+        if (!strcmp(hint->name, "warps"))
+            check_warps(function, hint);
+        return true;
+    }
     bool found = false;
     VEC_EACH (class, function->axes) {
         if (!(*class)->is_span || strcmp(hint->name, (*class)->axis.name) != 0)
             continue;
-        int length = checked_value(function, hint, 1, LONGEST_SPAN), given = (*class)->given_length;
+        int length = checked_value(function->context, hint, 1, LONGEST_SPAN),
+            given = (*class)->given_length;
         if (given && given != length)
             context_fail(function->context, function->location,
                          "the source gives the span '%s' the size %d, which no hint can change",
@@ -61,13 +78,30 @@ static bool pin(const Function *function, Pins *pins, const Hint *hint) {
 }
 
 Pins read_hints(const Function *function, const HintList *overrides, bool *used) {
-    Pins pins = {UNSET, UNSET, UNSET, UNSET, UNSET, UNSET, UNSET, NULL};
+    Pins pins = nothing_pinned();
     pins.lengths = ARENA_ARRAY(&function->context->arena, int, function->axes.count);
     VEC_EACH (class, function->axes)
         pins.lengths[(*class)->index] = (*class)->given_length ? (*class)->given_length : UNSET;
-    VEC_EACH (hint, function->body->last->as.parallel->hints)
+    const Parallel *parallel = function->body->last->as.parallel;
+    VEC_EACH (hint, parallel->hints)
         pin(function, &pins, hint);
-    for (int i = 0; i < overrides->count; i++)
+    for (int i = 0; !parallel->is_added && i < overrides->count; i++)
         used[i] |= pin(function, &pins, &overrides->items[i]);
     return pins;
+}
+
+Pins read_kernel_hints(Context *context, const HintList *overrides, bool *used) {
+    Pins pins = nothing_pinned();
+    for (int i = 0; i < overrides->count; i++)
+        used[i] |= pin_field(context, &pins, &overrides->items[i]);
+    return pins;
+}
+
+void refuse_hint(Context *context, const Hint *hint) {
+    Text names = {.arena = &context->arena};
+    for (int i = 0; i < COUNT_OF(rules); i++)
+        text_printf(&names, "%s%s", i ? ", " : "", rules[i].name);
+    context_fail(context, hint->location,
+                 "the hint '%s' names neither a span of this kernel nor one of %s", hint->name,
+                 text_string(&names));
 }

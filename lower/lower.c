@@ -1,99 +1,114 @@
-// Runs the passes on each parallel, trying schedules in order until one fits.
+// Chooses the steps that a kernel runs as, and lowers each to a launch.
 #include "lower/lower.h"
 
-#include "ir/print.h"
-#include "ir/verify.h"
+#include "lower/explain.h"
 #include "lower/passes.h"
 #include "lower/plan.h"
 
 enum { TYPICAL_EXTENT = 1 << 16 };
 
-typedef struct Pass {
-    const char *name;
-    void (*run)(Function *function);
-} Pass;
-
-static const Pass passes[] = {
-    {"tiling", apply_tiling},
-    {"masks", insert_masks},
-    {"simplify", simplify},
-    {"partial sums", defer_row_sums},
-    {"mma", select_mmas},
-    {"channels", form_channels},
-    {"overlap", overlap_mmas},
-    {"roles", split_roles},
-    {"peel", peel_masked_iterations},
-    {"strength", reduce_strength},
-    {"layouts", assign_layouts},
-    {"tma stores", select_tma_stores},
-    {"waits", place_waits},
-    {"registers", allocate_registers},
-    {"shared memory", allocate_shared_memory},
-    {"synchronize", synchronize},
-};
-
 typedef struct Lowering {
     Context *context;
-    const Kernel *kernel;
     const LowerOptions *options;
-    Lowered *lowered;
     int64_t *samples;
     bool *used_hints;
-    bool *overwritten; // by tensor index
+    Lowered *lowered;
 } Lowering;
 
-static void finish_pass(const Lowering *lowering, const Block *body, Level level,
-                        const char *name) {
-    if (lowering->options->trace)
-        text_printf(lowering->options->trace, "# after %s\n%s\n", name,
-                    print_block(lowering->context, body));
-    verify_block(lowering->context, body, level, name);
+// One way to run the kernel, through every pass but threads.
+typedef struct Way {
+    Steps steps;
+    bool splits, repacks;
+    VEC(Function) functions;
+    double cycles;
+} Way;
+
+static bool prepare_function(Function *function, const Steps *steps, const Op *parallel,
+                             bool *overwritten) {
+    if (!outline_parallel(function, steps, parallel))
+        return false;
+    classify_axes(function);
+    simplify(function);
+    if (!function->body->last)
+        return false;
+    merge_aliases(function, steps, overwritten);
+    finish_pass(function, function->body, TILE_LEVEL, "outline");
+    for (int i = 0; i < steps->tensors.count; i++)
+        overwritten[i] |= function->is_written[i];
+    return true;
 }
 
-static Function try_schedule(const Lowering *lowering, Function function, const Schedule *schedule,
-                             bool must_fit) {
-    function.schedule = schedule;
-    function.must_fit = must_fit;
-    Text *trace = lowering->options->trace;
-    size_t traced = trace ? trace->length : 0;
-    for (int i = 0; i < COUNT_OF(passes) && !function.misfit && function.body->last; i++) {
-        passes[i].run(&function);
-        finish_pass(lowering, function.body, function.level, passes[i].name);
+static void list_candidates(const Lowering *lowering, const Way *way, Function function,
+                            const ScheduleList *schedules) {
+    Arena *arena = &lowering->context->arena;
+    Lowered *lowered = lowering->lowered;
+    int most = lowered->candidates.count + lowering->options->most_candidates;
+    function.trace = NULL;
+    for (int i = 0; i < schedules->count && lowered->candidates.count < most; i++) {
+        const char *hints = arena_printf(arena, "%s split=%d repack=%d",
+                                         schedule_as_hints(&function, &schedules->items[i]),
+                                         way->splits ? 0 : 1, way->repacks);
+        bool is_new = true;
+        VEC_EACH (known, lowered->candidates)
+            is_new = is_new && strcmp(*known, hints) != 0;
+        if (is_new && !try_schedule(function, &schedules->items[i], false).misfit)
+            VEC_PUSH(arena, lowered->candidates, hints);
     }
-    if (trace && function.misfit) {
-        trace->length = traced;
-        text_printf(trace, "# a schedule was dropped: %s\n", function.misfit);
+}
+
+static Way schedule_way(const Lowering *lowering, Way way) {
+    Context *context = lowering->context;
+    const LowerOptions *options = lowering->options;
+    bool *overwritten = ARENA_ARRAY(&context->arena, bool, way.steps.tensors.count);
+    VEC_EACH (parallel, way.steps.parallels) {
+        Function function = {
+            .context = context, .target = options->target, .trace = options->trace};
+        if (!prepare_function(&function, &way.steps, *parallel, overwritten))
+            continue;
+        Pins pins = read_hints(&function, &options->hints, lowering->used_hints);
+        ScheduleList schedules = rank_schedules(&function, &pins, lowering->samples);
+        if (!(*parallel)->as.parallel->is_added)
+            list_candidates(lowering, &way, function, &schedules);
+        function = apply_best_schedule(&function, &schedules);
+        if (function.body->last)
+            VEC_PUSH(&context->arena, way.functions, function);
+        way.cycles += function.schedule->cycles;
     }
-    return function;
+    return way;
 }
 
-static Function schedule_function(const Lowering *lowering, Function *function) {
-    Pins pins = read_hints(function, &lowering->options->hints, lowering->used_hints);
-    ScheduleList schedules = rank_schedules(function, &pins, lowering->samples);
-    const char *misfit = NULL;
-    for (int must_fit = 0; must_fit < 2; must_fit++)
-        VEC_EACH (schedule, schedules) {
-            Function attempt = try_schedule(lowering, *function, schedule, must_fit);
-            if (!attempt.misfit)
-                return attempt;
-            misfit = attempt.misfit;
-        }
-    context_fail(lowering->context, function->location,
-                 "this parallel does not fit a block: %s\nuse smaller tiles, or let `tiles` pick "
-                 "their sizes",
-                 misfit);
+static Way better_way(const Lowering *lowering, const Way *so_far, Way other, bool is_hinted) {
+    other = schedule_way(
+        lowering, (Way){.steps = other.steps, .splits = other.splits, .repacks = other.repacks});
+    return is_hinted || other.cycles < so_far->cycles ? other : *so_far;
 }
 
-static Launch describe_launch(const Lowering *lowering, const Function *function) {
+static Way choose_way(const Lowering *lowering, const Kernel *kernel) {
+    Context *context = lowering->context;
+    const LowerOptions *options = lowering->options;
+    Pins pins = read_kernel_hints(context, &options->hints, lowering->used_hints);
+    Way best =
+        schedule_way(lowering, (Way){.steps = steps_of_kernel(context, kernel, &options->variant)});
+    if (!options->may_add_scratch)
+        return best;
+    Way other = best;
+    other.repacks = pins.repack != 0 && repack_operands(context, &other.steps, lowering->samples);
+    if (other.repacks)
+        best = better_way(lowering, &best, other, pins.repack != UNSET);
+    other = best;
+    other.splits =
+        pins.split != 1 && split_sums(context, &other.steps, options->target, lowering->samples,
+                                      pins.split ? pins.split : UNSET);
+    return other.splits ? better_way(lowering, &best, other, pins.split != UNSET) : best;
+}
+
+static Launch describe_launch(const Function *function, const char *name) {
     const Schedule *schedule = function->schedule;
-    int earlier = lowering->lowered->launches.count;
     Launch launch = {
-        .name = earlier ? arena_printf(&lowering->context->arena, "%s_%d", lowering->kernel->name,
-                                       earlier + 1)
-                        : lowering->kernel->name,
+        .name = name,
         .blocks = function->blocks,
         .persistent = schedule->persistent,
-        .threads = schedule->threads + (function->producer ? GROUP_THREADS : 0),
+        .threads = computing_threads(schedule) + (function->producer ? GROUP_THREADS : 0),
         .cluster = cluster_size(schedule),
         .shared_bytes = function->shared_bytes,
         .blocks_per_processor = 1,
@@ -104,27 +119,33 @@ static Launch describe_launch(const Lowering *lowering, const Function *function
     return launch;
 }
 
-static void lower_parallel(const Lowering *lowering, const Op *parallel) {
-    Function function = {.context = lowering->context,
-                         .target = lowering->options->target,
-                         .variant = &lowering->options->variant};
-    if (!outline_parallel(&function, lowering->kernel, parallel))
-        return;
-    classify_axes(&function);
-    simplify(&function);
-    if (!function.body->last)
-        return;
-    merge_aliases(&function, lowering->kernel, lowering->overwritten);
-    finish_pass(lowering, function.body, TILE_LEVEL, "outline");
-    for (int i = 0; i < lowering->kernel->tensors.count; i++)
-        lowering->overwritten[i] |= function.is_written[i];
-    Function scheduled = schedule_function(lowering, &function);
-    if (!scheduled.body->last)
-        return;
-    Launch launch = describe_launch(lowering, &scheduled);
-    emit_threads(&scheduled, &launch);
-    finish_pass(lowering, launch.body, THREAD_LEVEL, "threads");
-    VEC_PUSH(&lowering->context->arena, lowering->lowered->launches, launch);
+static void add_launch(const Lowering *lowering, Function *function, const char *kernel_name) {
+    Arena *arena = &lowering->context->arena;
+    int earlier = lowering->lowered->launches.count;
+    Launch launch = describe_launch(
+        function, earlier ? arena_printf(arena, "%s_%d", kernel_name, earlier + 1) : kernel_name);
+    if (lowering->options->explanation)
+        explain_function(lowering->options->explanation, function, &launch);
+    if (!lowering->options->stops_at_signature) {
+        emit_threads(function, &launch);
+        finish_pass(function, launch.body, THREAD_LEVEL, "threads");
+    }
+    VEC_PUSH(arena, lowering->lowered->launches, launch);
+}
+
+static const char *signature_of(Arena *arena, const Way *way) {
+    Text text = {.arena = arena};
+    VEC_EACH (tensor, way->steps.tensors)
+        text_printf(&text, "%s,", (*tensor)->name);
+    VEC_EACH (function, way->functions) {
+        const Schedule *schedule = function->schedule;
+        VEC_EACH (class, function->axes)
+            text_printf(&text, " %d", schedule->lengths[(*class)->index]);
+        text_printf(&text, " %s %d %d %d %d %d;", schedule_as_hints(function, schedule),
+                    schedule->cluster_range, schedule->order, schedule->outer_range,
+                    schedule->inner_range, schedule->descends);
+    }
+    return text_string(&text);
 }
 
 static int count_value_ids(const Block *body) {
@@ -155,32 +176,31 @@ Variant fast_variant(Context *context, const Kernel *kernel) {
     return (Variant){.tensors = tensors, .compact = true};
 }
 
+static int64_t *samples_for(Context *context, const Kernel *kernel, const int64_t *given) {
+    int64_t *samples = ARENA_ARRAY(&context->arena, int64_t, kernel->symbols.count);
+    for (int i = 0; i < kernel->symbols.count; i++)
+        samples[i] = kernel->symbols.items[i].is_parameter ? UNSET
+                     : given                               ? given[i]
+                                                           : TYPICAL_EXTENT;
+    return samples;
+}
+
 const Lowered *lower_kernel(Context *context, const Kernel *kernel, const LowerOptions *options) {
     Arena *arena = &context->arena;
     // The kernel's values may have been numbered by another context.
     context->value_count = MAX(context->value_count, count_value_ids(kernel->body));
-    Lowering lowering = {
-        context,
-        kernel,
-        options,
-        ARENA_NEW(arena, Lowered),
-        ARENA_ARRAY(arena, int64_t, kernel->symbols.count),
-        ARENA_ARRAY(arena, bool, options->hints.count),
-        ARENA_ARRAY(arena, bool, kernel->tensors.count),
-    };
-    lowering.lowered->target = options->target;
-    VEC_EACH (tensor, kernel->tensors)
-        VEC_PUSH(arena, lowering.lowered->tensors, *tensor);
-    for (int i = 0; i < kernel->symbols.count; i++)
-        lowering.samples[i] = kernel->symbols.items[i].is_parameter ? UNSET : TYPICAL_EXTENT;
-    EACH_OP (op, kernel->body)
-        if (op->kind == OP_PARALLEL)
-            lower_parallel(&lowering, op);
+    Lowered *lowered = ARENA_NEW(arena, Lowered);
+    Lowering lowering = {context, options, samples_for(context, kernel, options->samples),
+                         ARENA_ARRAY(arena, bool, options->hints.count), lowered};
+    Way way = choose_way(&lowering, kernel);
     for (int i = 0; i < options->hints.count; i++)
         if (!lowering.used_hints[i])
-            context_fail(context, options->hints.items[i].location,
-                         "the hint '%s' names neither a span of this kernel nor one of warps, "
-                         "stages, cluster, registers, persistent, overlap and swap",
-                         options->hints.items[i].name);
-    return lowering.lowered;
+            refuse_hint(context, &options->hints.items[i]);
+    lowered->target = options->target;
+    lowered->signature = signature_of(arena, &way);
+    VEC_EACH (tensor, way.steps.tensors)
+        VEC_PUSH(arena, lowered->tensors, *tensor);
+    VEC_EACH (function, way.functions)
+        add_launch(&lowering, function, kernel->name);
+    return lowered;
 }

@@ -61,13 +61,24 @@ typedef struct Lowered {
     const Target *target;
     VEC(const Tensor *) tensors; // the kernel's, then any scratch that lowering added
     VEC(Launch) launches;        // to run in order
+    // Of one kernel, variant and hints, two lowerings with the same signature are the same.
+    const char *signature;
+    VEC(const char *) candidates; // see `most_candidates`; each is "name=value" hints and spaces
 } Lowered;
 
 typedef struct LowerOptions {
     const Target *target;
     Variant variant;
     HintList hints; // override the source's; a span's name sets its size
-    Text *trace;    // if set, receives the IR after each pass
+    // For each symbol, a value like those that it will have, to plan for; NULL for large extents.
+    // The code is right for any, but for one that has an empty tensor when these have none. Only
+    // extents are read.
+    const int64_t *samples;
+    bool may_add_scratch;    // to split sums or repack operands, where that is faster or hinted
+    bool stops_at_signature; // which leaves the launches without bodies and parameters
+    int most_candidates;     // how many schedules that fit to list for a tuner, best first
+    Text *trace;             // if set, receives the IR after each pass
+    Text *explanation;       // if set, receives what was chosen and why
 } LowerOptions;
 
 // It only reads `kernel`, and `context` need not be the one that built it. Fails the context if the

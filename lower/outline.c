@@ -9,11 +9,11 @@ static Facts *facts_of_symbols(const Function *function, const Kernel *kernel) {
     Facts *facts = ARENA_ARRAY(&function->context->arena, Facts, kernel->symbols.count);
     for (int i = 0; i < kernel->symbols.count; i++) {
         const Symbol *symbol = &kernel->symbols.items[i];
-        Facts extent = {0, function->variant->compact ? COMPACT_EXTENT : INT64_MAX, 0};
+        Facts extent = {0, function->variant.compact ? COMPACT_EXTENT : INT64_MAX, 0};
         facts[i] = symbol->is_parameter ? facts_of_type(symbol->element) : extent;
     }
     VEC_EACH (tensor, kernel->tensors) {
-        const TensorVariant *variant = &function->variant->tensors[(*tensor)->index];
+        const TensorVariant *variant = &function->variant.tensors[(*tensor)->index];
         if (!variant->whole_rows)
             continue;
         const Value *extent = (*tensor)->dimensions[variant->unit_dimension].extent;
@@ -24,11 +24,25 @@ static Facts *facts_of_symbols(const Function *function, const Kernel *kernel) {
     return facts;
 }
 
+static bool fills(const Block *block, const Tensor *tensor) {
+    EACH_OP (op, block)
+        if (is_store(op) && op->as.access->tensor == tensor)
+            return true;
+    return false;
+}
+
 static bool append_extents(Rewriter *rewriter, const Op *op) {
     if (!is_access(op))
         return false;
-    const Tensor *tensor = op->as.access->tensor;
+    const Steps *steps = rewriter->data;
+    const Tensor *tensor = op->as.access->tensor, *stand_in = steps->stand_ins.items[tensor->index];
     Op *copy = copy_op(rewriter, op);
+    if (stand_in && !fills(op->parent, stand_in)) {
+        Access *access =
+            arena_copy(&rewriter->builder.context->arena, op->as.access, 1, sizeof *access);
+        access->tensor = stand_in;
+        copy->as.access = access;
+    }
     for (int i = 0; i < tensor->rank; i++)
         VEC_PUSH(&rewriter->builder.context->arena, copy->operands,
                  image_of(rewriter, tensor->dimensions[i].extent));
@@ -57,18 +71,21 @@ static void sink_device_values(Function *function, Op *parallel) {
     }
 }
 
-bool outline_parallel(Function *function, const Kernel *kernel, const Op *parallel) {
+bool outline_parallel(Function *function, const Steps *steps, const Op *parallel) {
     Context *context = function->context;
     function->location = parallel->location;
     function->level = TILE_LEVEL;
     function->body = new_block(context, NULL);
-    function->symbol_facts = facts_of_symbols(function, kernel);
-    function->is_written = ARENA_ARRAY(&context->arena, bool, kernel->tensors.count);
+    function->variant = (Variant){steps->variants.items, steps->compact};
+    function->symbol_facts = facts_of_symbols(function, steps->kernel);
+    function->is_written = ARENA_ARRAY(&context->arena, bool, steps->tensors.count);
     Rewriter rewriter = {
-        function, builder_at_end(context, function->body), append_extents, NULL, {0}};
-    for (const Op *op = kernel->body->first; op != parallel->next; op = op->next)
-        if (op == parallel || op->kind != OP_PARALLEL)
-            rewrite_op(&rewriter, op);
+        function, builder_at_end(context, function->body), append_extents, (Steps *)steps, {0}};
+    VEC_EACH (block, steps->blocks)
+        EACH_OP (op, *block)
+            if (op->kind != OP_PARALLEL)
+                rewrite_op(&rewriter, op);
+    rewrite_op(&rewriter, parallel);
     remove_dead_code(context, function->body);
     if (function->body->last)
         sink_device_values(function, function->body->last);

@@ -171,8 +171,7 @@ typedef struct Stages {
 
 static Rewriter fork_rewriter(const Rewriter *rewriter) {
     Rewriter fork = *rewriter;
-    fork.images.items = arena_copy(&rewriter->builder.context->arena, rewriter->images.items,
-                                   (size_t)rewriter->images.count, sizeof(Value *));
+    VEC_DETACH(&rewriter->builder.context->arena, fork.images);
     return fork;
 }
 

@@ -135,11 +135,7 @@ static Op *build_part(Rewriter *rewriter, const Op *loop, Value **start, Value *
     Value *from = *start;
     if (limit) {
         end = build_binary(builder, OP_MAX, build_binary(builder, OP_MIN, end, limit), from);
-        Value *length = build_binary(builder, OP_SUB, end, from);
-        Value *raised =
-            build_with_int(builder, OP_ADD, build_binary(builder, OP_ADD, length, step), -1);
-        Value *trips =
-            build_binary(builder, OP_FLOOR_DIV, build_assume(builder, raised, 0, INT64_MAX), step);
+        Value *trips = build_ceil_div(builder, build_length(builder, from, end), step);
         *start = build_advance(builder, from, build_binary(builder, OP_MUL, trips, step),
                                operand_image(rewriter, loop, LOOP_END), step);
     }
@@ -159,7 +155,9 @@ static bool peel_loop(Rewriter *rewriter, const Op *loop) {
         firsts = build_part(rewriter, loop, &start, range.first, firsts)->results.items;
     rewriter->hook = decide_comparison;
     rewriter->data = &range;
-    firsts = build_part(rewriter, loop, &start, range.end, firsts)->results.items;
+    Op *clean = build_part(rewriter, loop, &start, range.end, firsts);
+    clean->as.loop.is_clean = true;
+    firsts = clean->results.items;
     rewriter->hook = peel_loop;
     rewriter->data = NULL;
     if (range.end)

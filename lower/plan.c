@@ -137,6 +137,7 @@ static void list_vector_schedules(Planner *planner) {
         int64_t wanted = MAX(largest_tile(planner->function, NULL) / THREAD_ELEMENTS, WARP_THREADS);
         draft->threads = planner->pins->warps == UNSET ? 1 << log2_of(MIN(wanted, MOST_THREADS))
                                                        : planner->pins->warps * WARP_THREADS;
+        draft->cycles = estimate_cycles(planner->estimator, draft);
         add_schedule(planner, *draft);
     }
 }
@@ -161,7 +162,8 @@ static double accumulator_penalty(const Planner *planner) {
 static void add_product_schedules(Planner *planner) {
     Schedule *draft = &planner->draft;
     grow_free_spans(planner, draft, VECTOR_TILE);
-    double penalty = accumulator_penalty(planner) * (draft->swaps ? 1.02 : 1);
+    double penalty = accumulator_penalty(planner) * (draft->swaps ? 1.02 : 1) *
+                     (draft->teams == pinned_or(planner->pins->teams, draft->teams) ? 1 : 1e3);
     for (int range = NO_RANGE; range < MAX_RANK; range++) {
         bool wanted = range == NO_RANGE
                           ? planner->pins->cluster != 2 || !planner->cluster_ranges
@@ -253,7 +255,11 @@ static void list_product_schedules(Planner *planner) {
              warps >= pinned_or(pins->warps, GROUP_WARPS); warps -= GROUP_WARPS) {
             planner->draft.swaps = swaps;
             planner->draft.threads = warps * WARP_THREADS;
-            list_lengths(planner, 1);
+            bool may_alternate = warps == GROUP_WARPS && planner->draft.persistent &&
+                                 !planner->chains_products && pins->teams != 1;
+            for (planner->draft.teams = 1; planner->draft.teams <= 1 + may_alternate;
+                 planner->draft.teams++)
+                list_lengths(planner, 1);
         }
 }
 
@@ -271,6 +277,7 @@ ScheduleList rank_schedules(Function *function, const Pins *pins, const int64_t 
     planner.estimator = new_estimator(function, samples);
     planner.draft = (Schedule){
         .lengths = arena_copy(arena, pins->lengths, (size_t)function->axes.count, sizeof(int)),
+        .teams = 1,
         .cluster_range = NO_RANGE,
         .stages = pinned_or(pins->stages, 0),
         .registers = pinned_or(pins->registers, 0),

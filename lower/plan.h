@@ -4,18 +4,20 @@
 
 #include "lower/function.h"
 
-enum { UNSET = -1, LONGEST_SPAN = 1 << 16 };
+enum { LONGEST_SPAN = 1 << 16 };
 
 // What the hints fix; the rest is UNSET.
 typedef struct Pins {
-    int warps, stages, cluster, registers, persistent, overlap, swap;
+    int warps, stages, cluster, registers, persistent, overlap, swap, teams, split, repack;
     int *lengths; // of each axis class
 } Pins;
 
 // Later hints win. `used` records which of `overrides` meant something to this function.
 Pins read_hints(const Function *function, const HintList *overrides, bool *used);
+// Reads only the hints that are about no one parallel: `split` and `repack`.
+Pins read_kernel_hints(Context *context, const HintList *overrides, bool *used);
+_Noreturn void refuse_hint(Context *context, const Hint *hint);
 
-typedef VEC(Schedule) ScheduleList;
 // Best first. `samples` holds a typical value for each symbol, or UNSET.
 ScheduleList rank_schedules(Function *function, const Pins *pins, const int64_t *samples);
 

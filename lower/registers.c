@@ -108,20 +108,19 @@ static bool only_issues_tma(const Function *function) {
 // Threads can only trade what the block was launched with.
 static void trade_registers(const Function *function, int even_share, int needed) {
     Role *producer = function->producer, *consumer = function->consumer;
-    int pool = even_share * (consumer->threads + GROUP_THREADS);
+    int threads = computing_threads(function->schedule),
+        pool = even_share * (threads + GROUP_THREADS);
     int least = producer->threads == GROUP_THREADS ? COPYING_PRODUCER : USUAL_PRODUCER;
-    if (round_down((pool - least * GROUP_THREADS) / consumer->threads) < needed &&
-        only_issues_tma(function))
+    if (round_down((pool - least * GROUP_THREADS) / threads) < needed && only_issues_tma(function))
         least = LEAN_PRODUCER;
-    consumer->registers = round_down((pool - least * GROUP_THREADS) / consumer->threads);
-    producer->registers =
-        round_down((pool - consumer->registers * consumer->threads) / GROUP_THREADS);
+    consumer->registers = round_down((pool - least * GROUP_THREADS) / threads);
+    producer->registers = round_down((pool - consumer->registers * threads) / GROUP_THREADS);
 }
 
 void allocate_registers(Function *function) {
     const Target *target = function->target;
     Role *consumer = function->consumer;
-    int threads = consumer->threads + (function->producer ? GROUP_THREADS : 0);
+    int threads = computing_threads(function->schedule) + (function->producer ? GROUP_THREADS : 0);
     int needed = peak_registers(function);
     consumer->registers = MIN(round_down(target->registers / threads), target->thread_registers);
     if (function->producer && consumer->registers < target->thread_registers)

@@ -124,9 +124,17 @@ static Value *rewrite_pure(Rewriter *rewriter, const Op *op) {
     if (op->kind == OP_ASSUME)
         return build_assume(builder, operands[0], op->as.facts.min, op->as.facts.max);
     Value *value = build_pure(builder, op->kind, *type, operands, op->operands.count, &op->as);
-    if (op->kind == OP_SYMBOL)
+    if (op->kind == OP_SYMBOL && rewriter->function)
         value->facts = rewriter->function->symbol_facts[op->as.symbol];
     return value;
+}
+
+bool drop_effect(Rewriter *rewriter, const Op *op) {
+    if (!kind_has(op->kind, WRITES))
+        return false;
+    VEC_EACH (slot, op->results)
+        set_image(rewriter, *slot, build_int(&rewriter->builder, TYPE_I32, 0));
+    return true;
 }
 
 void rewrite_op(Rewriter *rewriter, const Op *op) {

@@ -10,7 +10,7 @@ typedef struct Rewriter Rewriter;
 typedef bool RewriteHook(Rewriter *rewriter, const Op *op);
 
 struct Rewriter {
-    Function *function;
+    Function *function; // may be NULL
     Builder builder;
     RewriteHook *hook; // may be NULL
     void *data;
@@ -28,6 +28,9 @@ Op *copy_op(Rewriter *rewriter, const Op *op);            // as it is, without i
 // Copies a loop over other bounds, carrying `firsts`.
 Op *rewrite_loop(Rewriter *rewriter, const Op *loop, Value *start, Value *end,
                  Value *const *firsts);
+
+// A hook that leaves out every effect.
+bool drop_effect(Rewriter *rewriter, const Op *op);
 
 // The position `distance` after `start` in a loop, or its `end` if that would overflow.
 Value *build_advance(Builder *builder, Value *start, Value *distance, Value *end,

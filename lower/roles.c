@@ -8,11 +8,7 @@ static bool drop_other_role(Rewriter *rewriter, const Op *op) {
     const Role *role = rewriter->data;
     if (op->kind == OP_COPY)
         return !role->is_producer;
-    if (!role->is_producer || !kind_has(op->kind, WRITES) || op->kind == OP_ACQUIRE)
-        return false;
-    if (op->results.count)
-        set_image(rewriter, result(op), build_int(&rewriter->builder, result(op)->type.element, 0));
-    return true;
+    return role->is_producer && op->kind != OP_ACQUIRE && drop_effect(rewriter, op);
 }
 
 static void build_role(Rewriter *rewriter, Role *role, const Op *work) {
@@ -51,7 +47,7 @@ void split_roles(Function *function) {
     if (function->channels.count) {
         function->producer = ARENA_NEW(arena, Role);
         *function->producer = (Role){.is_producer = true,
-                                     .first_thread = function->schedule->threads,
+                                     .first_thread = computing_threads(function->schedule),
                                      .threads = producer_threads(function)};
     }
     rewrite_function(function, split_work, NULL);

@@ -80,9 +80,9 @@ static int find_touches(const Function *function, const Op *op, Touch *found) {
 static void synchronize_block(const Function *function, Block *block, TouchList *touches);
 
 static TouchList copy_of(const Function *function, const TouchList *touches) {
-    Touch *items = arena_copy(&function->context->arena, touches->items, (size_t)touches->count,
-                              sizeof(Touch));
-    return (TouchList){items, touches->count, touches->count};
+    TouchList copy = *touches;
+    VEC_DETACH(&function->context->arena, copy);
+    return copy;
 }
 
 // Anything that a loop touches may come just before its next iteration. Work items share no tensor
@@ -151,4 +151,6 @@ static void fence_operands(const Function *function) {
 void synchronize(Function *function) {
     fence_operands(function);
     synchronize_block(function, function->body->last->regions[0], &(TouchList){0});
+    if (function->schedule->teams > 1 && find_op(function->body, OP_BARRIER))
+        function->misfit = "its threads exchange data, which teams have no memory for";
 }

@@ -18,6 +18,8 @@ static const Target targets[] = {
                   .lanes = 128,
                   .shared_bytes = 128,
                   .cache_bytes = 40,
+                  .memory_bytes = 1700,
+                  .launch_latency = 3000,
                   .mma_latency = 40,
                   .item_latency = 800},
     },

@@ -15,6 +15,8 @@ typedef struct MmaShape {
 typedef struct Rates {
     int multiplies, lanes;         // on the tensor core and on the vector units
     int shared_bytes, cache_bytes; // read from shared memory and from L2
+    int memory_bytes;              // from DRAM, for the whole GPU
+    int launch_latency;
     int mma_latency, item_latency; // cycles lost for each product issued, and each work item
 } Rates;
 

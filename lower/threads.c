@@ -110,9 +110,9 @@ static void emit_if(Emitter *emitter, const Op *op) {
 
 // Each group waits at a barrier of its own, at which the group before it arrives.
 static Value *turn_barrier(Emitter *emitter, int groups_on) {
-    Value *group = apply_int(emitter, OP_FLOOR_DIV, emitter->warp, GROUP_WARPS);
+    Value *group = apply_int(emitter, OP_FLOOR_DIV, emitter->block_warp, GROUP_WARPS);
     group = apply_int(emitter, OP_MOD, apply_int(emitter, OP_ADD, group, groups_on),
-                      consumer_groups(emitter->function->schedule));
+                      computing_threads(emitter->function->schedule) / GROUP_THREADS);
     return held_in_lane(emitter, apply_int(emitter, OP_ADD, group, FIRST_TURN_BARRIER));
 }
 
@@ -123,7 +123,7 @@ static void emit_turn(Emitter *emitter, bool passes) {
 
 // The last group grants the first turn, and the first group takes the one that is left at the end.
 static void emit_spare_turn(Emitter *emitter, const Op *role, bool passes) {
-    if (!op_contains(role, OP_TAKE_TURN))
+    if (emitter->function->schedule->teams > 1 || !op_contains(role, OP_TAKE_TURN))
         return;
     int group = passes ? consumer_groups(emitter->function->schedule) - 1 : 0;
     Op *branch = begin_branch(
@@ -133,15 +133,18 @@ static void emit_spare_turn(Emitter *emitter, const Op *role, bool passes) {
     end_branch(emitter, branch);
 }
 
+// A thread's or warp's index within its role, or within its team.
+static Value *within(Emitter *emitter, Value *index, int count) {
+    if (emitter->role->is_producer || emitter->function->schedule->teams > 1)
+        return apply_int(emitter, OP_MOD, index, count);
+    return build_assume(&emitter->builder, index, 0, count - 1);
+}
+
 static void emit_role_body(Emitter *emitter, const Op *op) {
     const Role *role = emitter->role = op->as.role;
-    Value *thread = emitter->thread, *warp = emitter->warp;
-    emitter->thread =
-        build_assume(&emitter->builder,
-                     apply_int(emitter, OP_AND, thread, role->is_producer ? role->threads - 1 : -1),
-                     0, role->threads - 1);
-    if (!role->is_producer)
-        emitter->warp = build_assume(&emitter->builder, warp, 0, role->threads / WARP_THREADS - 1);
+    Value *thread = emitter->thread;
+    emitter->thread = within(emitter, thread, role->threads);
+    emitter->warp = within(emitter, emitter->block_warp, role->threads / WARP_THREADS);
     emitter->role_start = instruction(emitter, "", NULL, 0);
     emitter->invariants.count = 0;
     emit_ring_state(emitter);
@@ -154,7 +157,6 @@ static void emit_role_body(Emitter *emitter, const Op *op) {
         emit_store_drain(emitter);
     remove_op(emitter->role_start);
     emitter->thread = thread;
-    emitter->warp = warp;
 }
 
 // The producer's group comes after the consumers. All of it gives up registers, though only some
@@ -165,8 +167,8 @@ static void emit_roles(Emitter *emitter, const Op *first) {
         emit_role_body(emitter, first);
         return;
     }
-    Op *is_consumer = begin_branch(
-        emitter, apply_int(emitter, OP_LT, emitter->warp, consumer->threads / WARP_THREADS));
+    Op *is_consumer = begin_branch(emitter, apply_int(emitter, OP_LT, emitter->block_warp,
+                                                      producer->first_thread / WARP_THREADS));
     if (producer->registers)
         instruction(emitter,
                     format(emitter, "setmaxnreg.inc.sync.aligned.u32 %d;", consumer->registers),
@@ -178,7 +180,7 @@ static void emit_roles(Emitter *emitter, const Op *first) {
                     format(emitter, "setmaxnreg.dec.sync.aligned.u32 %d;", producer->registers),
                     NULL, 0);
     Op *works = begin_branch(
-        emitter, apply_int(emitter, OP_LT, emitter->warp,
+        emitter, apply_int(emitter, OP_LT, emitter->block_warp,
                            (producer->first_thread + producer->threads) / WARP_THREADS));
     emit_role_body(emitter, first);
     end_branch(emitter, works);
@@ -220,6 +222,7 @@ static void emit_effect(Emitter *emitter, const Op *op) {
     case OP_ACQUIRE:
         elements_of(emitter, result(op))[0] = emit_acquire(emitter, op->as.channel);
         break;
+    case OP_SKIP: emit_skip(emitter, op->as.channel); break;
     case OP_RELEASE:
         emit_release(emitter, op->as.channel, scalar_of(emitter, operand(op, 0)));
         break;
@@ -256,6 +259,10 @@ static void emit_op(Emitter *emitter, const Op *op) {
     } else if (op->kind == OP_GRID_INDEX || op->kind == OP_GRID_SIZE ||
                op->kind == OP_CLUSTER_RANK) {
         elements_of(emitter, result(op))[0] = grid_value(emitter, op->kind);
+    } else if (op->kind == OP_TEAM) {
+        elements_of(emitter, result(op))[0] =
+            apply_int(emitter, OP_FLOOR_DIV, emitter->block_warp,
+                      emitter->function->schedule->threads / WARP_THREADS);
     } else if (op->kind != OP_CONSTANT && op->kind != OP_YIELD) {
         // What it uses itself, it asks for piece by piece.
         compute_pending(emitter, op->order + 1);
@@ -327,11 +334,11 @@ void emit_threads(Function *function, Launch *launch) {
     emitter.host.shared = new_shared_ops(context, false);
     Op *declarations = instruction(&emitter, "", NULL, 0);
     emitter.thread = special(&emitter, "tid.x", 0, launch->threads - 1);
-    emitter.warp = apply_int(&emitter, OP_FLOOR_DIV, emitter.thread, WARP_THREADS);
+    emitter.block_warp = apply_int(&emitter, OP_FLOOR_DIV, emitter.thread, WARP_THREADS);
     emitter.shared =
         build_pure(&emitter.builder, OP_SHARED_BASE, scalar_type(TYPE_I32), NULL, 0, NULL);
     if (function->uses_tensor_core) {
-        emitter.warp = held_uniform(&emitter, emitter.warp);
+        emitter.block_warp = held_uniform(&emitter, emitter.block_warp);
         emitter.shared = held_uniform(&emitter, emitter.shared);
         emit_map_prefetches(&emitter);
     }

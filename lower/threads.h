@@ -24,10 +24,10 @@ struct Emitter {
     const Role *role;
     Op *role_start;
     VEC(Invariant) invariants;
-    Value *thread; // within the role
-    Value *warp;   // within the block, and known to the assembler to be the same for a whole warp
-    Value *shared; // where shared memory starts
-    Value ***elements; // by scheduled value id: this thread's, each NULL until it is computed
+    Value *thread, *warp; // within the team
+    Value *block_warp;    // the assembler knows that a warp's lanes agree on these two
+    Value *shared;        // where shared memory starts
+    Value ***elements;    // by scheduled value id: this thread's, each NULL until it is computed
     const int *last_uses;
     const bool *recomputable;
     Text declarations; // of named registers
@@ -118,6 +118,7 @@ void emit_ring_state(Emitter *emitter);
 Value *full_barrier(Emitter *emitter, const Channel *channel, Value *slot);
 Value *slot_address(Emitter *emitter, const Buffer *buffer, Value *slot);
 Value *emit_acquire(Emitter *emitter, const Channel *channel);
+void emit_skip(Emitter *emitter, const Channel *channel);
 void emit_landing_wait(Emitter *emitter);
 void emit_release(Emitter *emitter, const Channel *channel, Value *slot);
 void emit_ring_drain(Emitter *emitter);

@@ -90,8 +90,12 @@ void emit_ring_state(Emitter *emitter) {
         declare_place(emitter, landing_register, false);
 }
 
-// Waits at the ring's current barrier among those from `first` on, and gives its slot.
-static Value *wait_and_advance(Emitter *emitter, const char *name, int first, int stages) {
+typedef struct Place {
+    Value *slot, *phase;
+} Place;
+
+// Returns where the ring stood.
+static Place advance(Emitter *emitter, const char *name, int stages) {
     Builder *builder = &emitter->builder;
     int slots = 1 << log2_of(2 * stages - 1), shift = PHASE_BIT - log2_of(slots);
     Value *place = instruction_result(
@@ -99,7 +103,22 @@ static Value *wait_and_advance(Emitter *emitter, const char *name, int first, in
     Value *slot = as_type(
         emitter, apply_int(emitter, OP_AND, apply_int(emitter, OP_SHR, place, shift), slots - 1),
         TYPE_I32);
-    Value *barrier = barrier_at(emitter, first, slot);
+    Value *step =
+        build_ternary(builder, OP_SELECT, apply_int(emitter, OP_EQ, slot, stages - 1),
+                      build_int(builder, TYPE_U32, (int64_t)(1 + slots - stages) << shift),
+                      build_int(builder, TYPE_U32, INT64_C(1) << shift));
+    PTX(emitter, format(emitter, "mov.b32 %s, $0;", name), apply(emitter, OP_ADD, place, step));
+    return (Place){slot, apply_int(emitter, OP_SHR, place, PHASE_BIT)};
+}
+
+void emit_skip(Emitter *emitter, const Channel *channel) {
+    advance(emitter, ring_register(emitter, channel), channel->stages);
+}
+
+// Waits at the ring's current barrier among those from `first` on, and gives its slot.
+static Value *wait_and_advance(Emitter *emitter, const char *name, int first, int stages) {
+    Place place = advance(emitter, name, stages);
+    Value *barrier = barrier_at(emitter, first, place.slot);
     const char *address = address_text(emitter, &barrier, 0);
     PTX(emitter,
         format(emitter,
@@ -107,13 +126,8 @@ static Value *wait_and_advance(Emitter *emitter, const char *name, int first, in
                "\tmbarrier.try_wait.parity.shared::cta.b64 ready, %s, $1;\n"
                "\t@!ready bra retry;\n\t}",
                address),
-        barrier, apply_int(emitter, OP_SHR, place, PHASE_BIT));
-    Value *step =
-        build_ternary(builder, OP_SELECT, apply_int(emitter, OP_EQ, slot, stages - 1),
-                      build_int(builder, TYPE_U32, (int64_t)(1 + slots - stages) << shift),
-                      build_int(builder, TYPE_U32, INT64_C(1) << shift));
-    PTX(emitter, format(emitter, "mov.b32 %s, $0;", name), apply(emitter, OP_ADD, place, step));
-    return slot;
+        barrier, place.phase);
+    return place.slot;
 }
 
 Value *emit_acquire(Emitter *emitter, const Channel *channel) {

@@ -87,8 +87,7 @@ static Vector vector_of(const Emitter *emitter, const Op *access, const Layout *
     split_register(layout, number, indices);
     if (axis == NO_AXIS)
         return vector;
-    vector.width = MIN(vector_width(emitter->function, access),
-                       lowest_bit(consecutive_registers(&layout->axes[axis])));
+    vector.width = access_width(emitter->function, access, layout);
     indices[axis] = round_up(indices[axis] + 1, vector.width);
     for (int i = vector.width - 1; i >= 0; i--) {
         indices[axis]--;

@@ -152,7 +152,7 @@ static void store_patch(Emitter *emitter, const Op *store, int row_axis, const i
     Value *base =
         apply(emitter, OP_ADD,
               shared_address(emitter, function->staging_offset + number % slots * PATCH_BYTES),
-              apply_int(emitter, OP_MUL, emitter->warp, (int64_t)slots * PATCH_BYTES));
+              apply_int(emitter, OP_MUL, emitter->block_warp, (int64_t)slots * PATCH_BYTES));
     store_shared(emitter, buffer, base, &patch, values, true);
     emit_proxy_fence(emitter);
     instruction(emitter, "bar.warp.sync -1;", NULL, 0);

@@ -91,14 +91,28 @@ static Value *descriptor_base(Emitter *emitter, const MmaOperand *matrix, Value 
     return apply_int(emitter, OP_ADD, low, (buffer->offset >> ADDRESS_SHIFT) + (leading << 16));
 }
 
-// The high word holds the distance between groups of 8 rows, and the swizzle.
-static void print_descriptor(Text *text, const char *name, int base, const MmaOperand *matrix,
+// The high word holds the distance between groups of 8 rows, and the swizzle. If the assembler knew
+// it for a constant, it would set it anew for each instruction.
+static Value *descriptor_high(Emitter *emitter, int row_bytes) {
+    int64_t swizzle = 1 + log2_of(WIDEST_SWIZZLE / row_bytes);
+    Value *zero = apply_int(emitter, OP_AND, emitter->shared, 1);
+    return held_uniform(emitter, apply_int(emitter, OP_OR, zero,
+                                           swizzle << 30 | CORE_ROWS * row_bytes >> ADDRESS_SHIFT));
+}
+
+static void add_descriptor(Emitter *emitter, const MmaOperand *matrix, const Value *slot,
+                           int group_rows, ValueList *operands) {
+    Arena *arena = &emitter->builder.context->arena;
+    VEC_PUSH(arena, *operands,
+             descriptor_base(emitter, matrix, scalar_of(emitter, slot), group_rows));
+    VEC_PUSH(arena, *operands, role_invariant(emitter, descriptor_high, matrix->buffer->row_bytes));
+}
+
+// Its two words are the operands from `first` on.
+static void print_descriptor(Text *text, const char *name, int first, const MmaOperand *matrix,
                              int across, int depth) {
-    int row_bytes = matrix->buffer->row_bytes;
-    unsigned swizzle = 1 + (unsigned)log2_of(WIDEST_SWIZZLE / row_bytes);
-    text_printf(text, "\tadd.s32 low, $%d, %d;\n\tmov.b64 %s, {low, 0x%x};\n", base,
-                matrix_offset(matrix, across, depth) >> ADDRESS_SHIFT, name,
-                swizzle << 30 | (unsigned)(CORE_ROWS * row_bytes) >> ADDRESS_SHIFT);
+    text_printf(text, "\tadd.s32 low, $%d, %d;\n\tmov.b64 %s, {low, $%d};\n", first,
+                matrix_offset(matrix, across, depth) >> ADDRESS_SHIFT, name, first + 1);
 }
 
 // One instruction's part of a product.
@@ -125,7 +139,7 @@ static void print_step(Emitter *emitter, Text *text, const Op *issue, Step step,
     const char *type = element_name(mma->element),
                *name = accumulator_name(emitter, mma->accumulator);
     if (mma->a.buffer)
-        print_descriptor(text, "left", 1, &mma->a, step.block * shape->rows, step.depth);
+        print_descriptor(text, "left", 2, &mma->a, step.block * shape->rows, step.depth);
     print_descriptor(text, "right", 0, &mma->b, step.column, step.depth);
     text_printf(text, "\twgmma.mma_async.sync.aligned.m%dn%dk%d.f32.%s.%s ", shape->rows,
                 step.columns, shape->depth, type, type);
@@ -154,12 +168,9 @@ void emit_mma_issue(Emitter *emitter, const Op *issue) {
     int columns = accumulator_columns(mma->accumulator);
     int widest = shape->most_columns / (emitter->role->registers < WIDE_MMA_REGISTERS ? 2 : 1);
     ValueList operands = {0};
-    VEC_PUSH(arena, operands,
-             descriptor_base(emitter, &mma->b, scalar_of(emitter, operand(issue, 1)), 0));
+    add_descriptor(emitter, &mma->b, operand(issue, 1), 0, &operands);
     if (mma->a.buffer)
-        VEC_PUSH(arena, operands,
-                 descriptor_base(emitter, &mma->a, scalar_of(emitter, operand(issue, 0)),
-                                 blocks * shape->rows));
+        add_descriptor(emitter, &mma->a, operand(issue, 0), blocks * shape->rows, &operands);
     Text text = {.arena = arena};
     text_printf(&text,
                 "{\n\t.reg .b32 low;\n\t.reg .b64 left, right;\n\twgmma.fence.sync.aligned;\n");

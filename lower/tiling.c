@@ -12,21 +12,14 @@ typedef struct Ranges {
     Value *sizes[MAX_RANK], *indices[MAX_RANK];
 } Ranges;
 
-static Value *build_ceil_div(Builder *builder, Value *dividend, Value *divisor) {
-    Value *raised =
-        build_with_int(builder, OP_ADD, build_binary(builder, OP_ADD, dividend, divisor), -1);
-    return build_binary(builder, OP_FLOOR_DIV, raised, divisor);
-}
-
 // Past the limit the launch is refused, so counts stop just beyond it rather than overflow.
 static Value *capped(Builder *builder, Value *count) {
     return build_with_int(builder, OP_MIN, count, MOST_BLOCKS + 1);
 }
 
 static Value *range_size(Builder *builder, Value *start, Value *end, Value *step) {
-    Value *length = build_binary(builder, OP_SUB, build_binary(builder, OP_MAX, start, end), start);
-    length =
-        build_with_int(builder, OP_MIN, build_assume(builder, length, 0, INT64_MAX), INT64_MAX / 2);
+    Value *length =
+        build_with_int(builder, OP_MIN, build_length(builder, start, end), INT64_MAX / 2);
     return capped(builder, build_ceil_div(builder, length, step));
 }
 

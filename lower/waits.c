@@ -297,6 +297,20 @@ static void place_in_block(Placer *placer, Block *block, const ValueList *sums) 
         delay_register_operands(&queue, owner);
 }
 
+// The other team may start once the last product is issued, without waiting for it to end.
+static void pass_turns_early(const Function *function) {
+    Op *pass = function->schedule->teams > 1 ? find_op(function->body, OP_PASS_TURN) : NULL;
+    const Op *guard = pass ? pass->previous : NULL;
+    Op *loop = guard && guard->kind == OP_IF ? guard->regions[0]->first : NULL;
+    while (loop && loop->kind == OP_CONSTANT)
+        loop = loop->next;
+    if (!loop || loop->kind != OP_FOR || !loop->as.loop.always_runs)
+        return;
+    move_op(pass, loop->next);
+    Builder builder = builder_before(function->context, guard->regions[1]->first);
+    build_op(&builder, OP_PASS_TURN, NULL, 0);
+}
+
 void place_waits(Function *function) {
     Context *context = function->context;
     count_uses(function->body);
@@ -305,5 +319,6 @@ void place_waits(Function *function) {
                      context->value_count, 0};
     place_in_block(&placer, function->body, NULL);
     apply_replacements(function->body);
+    pass_turns_early(function);
     function->accumulator_count = placer.accumulator_count;
 }

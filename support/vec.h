@@ -22,6 +22,12 @@ void *vec_make_room(Arena *arena, void *items, int count, int *capacity, size_t 
         (vec).items[(vec).count++] = pushed_;                                         \
     } while (0)
 
+// Gives a vector that was copied by value its own elements.
+#define VEC_DETACH(arena, vec)                                                                  \
+    ((vec).items =                                                                              \
+         arena_copy(arena, (vec).items, (size_t)(vec).count, sizeof(__typeof__(*(vec).items))), \
+     (vec).capacity = (vec).count)
+
 #define VEC_LAST(vec) ((vec).items[(vec).count - 1])
 
 // Declares `item` as a pointer to each element in turn. The loop must not push to `vec`.

@@ -1,0 +1,88 @@
+// Runs the passes on one parallel, trying schedules in order until one fits.
+#include "lower/passes.h"
+
+#include "ir/print.h"
+#include "ir/verify.h"
+#include "lower/explain.h"
+
+enum { RIVALS_SHOWN = 3 };
+
+typedef struct Pass {
+    const char *name;
+    void (*run)(Function *function);
+} Pass;
+
+static const Pass passes[] = {
+    {"tiling", apply_tiling},
+    {"masks", insert_masks},
+    {"simplify", simplify},
+    {"partial sums", defer_row_sums},
+    {"mma", select_mmas},
+    {"channels", form_channels},
+    {"overlap", overlap_mmas},
+    {"roles", split_roles},
+    {"teams", form_teams},
+    {"peel", peel_masked_iterations},
+    {"strength", reduce_strength},
+    {"layouts", assign_layouts},
+    {"tma stores", select_tma_stores},
+    {"waits", place_waits},
+    {"registers", allocate_registers},
+    {"shared memory", allocate_shared_memory},
+    {"synchronize", synchronize},
+};
+
+void finish_pass(const Function *function, const Block *body, Level level, const char *name) {
+    if (function->trace)
+        text_printf(function->trace, "# after %s\n%s\n", name,
+                    print_block(function->context, body));
+    verify_block(function->context, body, level, name);
+}
+
+Function try_schedule(Function function, const Schedule *schedule, bool must_fit) {
+    function.schedule = schedule;
+    function.must_fit = must_fit;
+    size_t traced = function.trace ? function.trace->length : 0;
+    for (int i = 0; i < COUNT_OF(passes) && !function.misfit && function.body->last; i++) {
+        passes[i].run(&function);
+        finish_pass(&function, function.body, function.level, passes[i].name);
+    }
+    if (function.trace && function.misfit) {
+        function.trace->length = traced;
+        text_printf(function.trace, "# dropped %s: %s\n", schedule_as_hints(&function, schedule),
+                    function.misfit);
+    }
+    return function;
+}
+
+static const char *list_runners_up(const Function *function, const ScheduleList *schedules,
+                                   Text *rivals) {
+    const Schedule *end = schedules->items + schedules->count;
+    for (const Schedule *rival = function->schedule + 1;
+         rival < end && rival <= function->schedule + RIVALS_SHOWN; rival++)
+        text_printf(rivals, "    ahead of %s, estimated %.1f%% slower\n",
+                    schedule_as_hints(function, rival),
+                    100 * (rival->cycles / function->schedule->cycles - 1));
+    return text_string(rivals);
+}
+
+Function apply_best_schedule(const Function *function, const ScheduleList *schedules) {
+    Text rivals = {.arena = &function->context->arena};
+    const char *misfit = NULL;
+    for (int must_fit = 0; must_fit < 2; must_fit++)
+        VEC_EACH (schedule, *schedules) {
+            Function attempt = try_schedule(*function, schedule, must_fit);
+            if (!attempt.misfit) {
+                attempt.rivals = list_runners_up(&attempt, schedules, &rivals);
+                return attempt;
+            }
+            misfit = attempt.misfit;
+            if (!must_fit && schedule < schedules->items + RIVALS_SHOWN)
+                text_printf(&rivals, "    instead of %s: %s\n",
+                            schedule_as_hints(function, schedule), misfit);
+        }
+    context_fail(function->context, function->location,
+                 "this parallel does not fit a block: %s\nuse smaller tiles, or let `tiles` pick "
+                 "their sizes",
+                 misfit);
+}
