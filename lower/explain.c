@@ -15,7 +15,8 @@ const char *schedule_as_hints(const Function *function, const Schedule *schedule
     Text text = {.arena = &function->context->arena};
     VEC_EACH (class, function->axes) {
         const char *hint = arena_printf(text.arena, " %s=", (*class)->axis.name);
-        if (!(*class)->given_length && !strstr(text_string(&text), hint))
+        if (!(*class)->given_length && strcmp((*class)->axis.name, ADDED_SPAN) != 0 &&
+            !strstr(text_string(&text), hint))
             text_printf(&text, "%s%d", hint, schedule->lengths[(*class)->index]);
     }
     text_printf(&text, " warps=%d", schedule->threads / WARP_THREADS);

@@ -10,6 +10,8 @@
 
 enum { VECTOR_BYTES = 16, BARRIER_BYTES = 8, MOST_STAGES = 8, UNSET = -1, NO_RANGE = -1 };
 
+#define ADDED_SPAN "(depth)" // the name of a span that lowering makes, which no hint can have
+
 typedef enum {
     AS_ROWS = 1, // of a tensor-core product
     AS_COLUMNS = 2,

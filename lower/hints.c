@@ -55,13 +55,13 @@ static bool pin_field(Context *context, Pins *pins, const Hint *hint) {
     return false;
 }
 
-static bool pin(const Function *function, Pins *pins, const Hint *hint) {
+static void pin(const Function *function, Pins *pins, const Hint *hint) {
     if (pin_field(function->context, pins, hint)) {
         if (!strcmp(hint->name, "warps"))
             check_warps(function, hint);
-        return true;
+        return;
     }
-    bool found = false;
+
     VEC_EACH (class, function->axes) {
         if (!(*class)->is_span || strcmp(hint->name, (*class)->axis.name) != 0)
             continue;
@@ -72,12 +72,10 @@ static bool pin(const Function *function, Pins *pins, const Hint *hint) {
                          "the source gives the span '%s' the size %d, which no hint can change",
                          hint->name, given);
         pins->lengths[(*class)->index] = length;
-        found = true;
     }
-    return found;
 }
 
-Pins read_hints(const Function *function, const HintList *overrides, bool *used) {
+Pins read_hints(const Function *function, const HintList *overrides) {
     Pins pins = nothing_pinned();
     pins.lengths = ARENA_ARRAY(&function->context->arena, int, function->axes.count);
     VEC_EACH (class, function->axes)
@@ -86,22 +84,37 @@ Pins read_hints(const Function *function, const HintList *overrides, bool *used)
     VEC_EACH (hint, parallel->hints)
         pin(function, &pins, hint);
     for (int i = 0; !parallel->is_added && i < overrides->count; i++)
-        used[i] |= pin(function, &pins, &overrides->items[i]);
+        pin(function, &pins, &overrides->items[i]);
     return pins;
 }
 
-Pins read_kernel_hints(Context *context, const HintList *overrides, bool *used) {
-    Pins pins = nothing_pinned();
-    for (int i = 0; i < overrides->count; i++)
-        used[i] |= pin_field(context, &pins, &overrides->items[i]);
-    return pins;
+static bool is_named(const Axis *span, const char *name) {
+    return span && !strcmp(span->name, name);
 }
 
-void refuse_hint(Context *context, const Hint *hint) {
+static bool has_span(const Kernel *kernel, const char *name) {
+    bool found = false;
+    EACH_NESTED_OP (op, kernel->body) {
+        found = found || (op->kind == OP_FOR && is_named(op->as.loop.axis, name));
+        for (int i = 0; op->kind == OP_PARALLEL && i < op->regions[0]->arguments.count; i++)
+            found = found || is_named(op->as.parallel->axes[i], name);
+    }
+    return found;
+}
+
+static _Noreturn void refuse_hint(Context *context, const Hint *hint) {
     Text names = {.arena = &context->arena};
     for (int i = 0; i < COUNT_OF(rules); i++)
         text_printf(&names, "%s%s", i ? ", " : "", rules[i].name);
     context_fail(context, hint->location,
                  "the hint '%s' names neither a span of this kernel nor one of %s", hint->name,
                  text_string(&names));
+}
+
+Pins read_kernel_hints(Context *context, const Kernel *kernel, const HintList *overrides) {
+    Pins pins = nothing_pinned();
+    VEC_EACH (hint, *overrides)
+        if (!pin_field(context, &pins, hint) && !has_span(kernel, hint->name))
+            refuse_hint(context, hint);
+    return pins;
 }

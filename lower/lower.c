@@ -11,7 +11,7 @@ typedef struct Lowering {
     Context *context;
     const LowerOptions *options;
     int64_t *samples;
-    bool *used_hints;
+
     Lowered *lowered;
 } Lowering;
 
@@ -27,6 +27,7 @@ static bool prepare_function(Function *function, const Steps *steps, const Op *p
                              bool *overwritten) {
     if (!outline_parallel(function, steps, parallel))
         return false;
+    cut_long_depths(function);
     classify_axes(function);
     simplify(function);
     if (!function->body->last)
@@ -65,7 +66,7 @@ static Way schedule_way(const Lowering *lowering, Way way) {
             .context = context, .target = options->target, .trace = options->trace};
         if (!prepare_function(&function, &way.steps, *parallel, overwritten))
             continue;
-        Pins pins = read_hints(&function, &options->hints, lowering->used_hints);
+        Pins pins = read_hints(&function, &options->hints);
         ScheduleList schedules = rank_schedules(&function, &pins, lowering->samples);
         if (!(*parallel)->as.parallel->is_added)
             list_candidates(lowering, &way, function, &schedules);
@@ -86,7 +87,7 @@ static Way better_way(const Lowering *lowering, const Way *so_far, Way other, bo
 static Way choose_way(const Lowering *lowering, const Kernel *kernel) {
     Context *context = lowering->context;
     const LowerOptions *options = lowering->options;
-    Pins pins = read_kernel_hints(context, &options->hints, lowering->used_hints);
+    Pins pins = read_kernel_hints(context, kernel, &options->hints);
     Way best =
         schedule_way(lowering, (Way){.steps = steps_of_kernel(context, kernel, &options->variant)});
     if (!options->may_add_scratch)
@@ -131,6 +132,17 @@ static void add_launch(const Lowering *lowering, Function *function, const char 
         finish_pass(function, launch.body, THREAD_LEVEL, "threads");
     }
     VEC_PUSH(arena, lowering->lowered->launches, launch);
+}
+
+// So that a kernel with no effect still has an entry point.
+static Launch idle_launch(Context *context, const char *name) {
+    Builder host = builder_at_end(context, new_block(context, NULL));
+    return (Launch){.name = name,
+                    .body = new_block(context, NULL),
+                    .blocks = build_int(&host, TYPE_I64, 0),
+                    .threads = WARP_THREADS,
+                    .cluster = 1,
+                    .blocks_per_processor = 1};
 }
 
 static const char *signature_of(Arena *arena, const Way *way) {
@@ -190,17 +202,15 @@ const Lowered *lower_kernel(Context *context, const Kernel *kernel, const LowerO
     // The kernel's values may have been numbered by another context.
     context->value_count = MAX(context->value_count, count_value_ids(kernel->body));
     Lowered *lowered = ARENA_NEW(arena, Lowered);
-    Lowering lowering = {context, options, samples_for(context, kernel, options->samples),
-                         ARENA_ARRAY(arena, bool, options->hints.count), lowered};
+    Lowering lowering = {context, options, samples_for(context, kernel, options->samples), lowered};
     Way way = choose_way(&lowering, kernel);
-    for (int i = 0; i < options->hints.count; i++)
-        if (!lowering.used_hints[i])
-            refuse_hint(context, &options->hints.items[i]);
     lowered->target = options->target;
     lowered->signature = signature_of(arena, &way);
     VEC_EACH (tensor, way.steps.tensors)
         VEC_PUSH(arena, lowered->tensors, *tensor);
     VEC_EACH (function, way.functions)
         add_launch(&lowering, function, kernel->name);
+    if (!lowered->launches.count)
+        VEC_PUSH(arena, lowered->launches, idle_launch(context, kernel->name));
     return lowered;
 }

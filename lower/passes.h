@@ -6,6 +6,7 @@
 
 // Returns whether the parallel has any effect.
 bool outline_parallel(Function *function, const Steps *steps, const Op *parallel);
+void cut_long_depths(Function *function);
 void classify_axes(Function *function);
 // `overwritten` says by tensor index which ones earlier parallels stored to.
 void merge_aliases(Function *function, const Steps *steps, const bool *overwritten);

@@ -12,11 +12,10 @@ typedef struct Pins {
     int *lengths; // of each axis class
 } Pins;
 
-// Later hints win. `used` records which of `overrides` meant something to this function.
-Pins read_hints(const Function *function, const HintList *overrides, bool *used);
-// Reads only the hints that are about no one parallel: `split` and `repack`.
-Pins read_kernel_hints(Context *context, const HintList *overrides, bool *used);
-_Noreturn void refuse_hint(Context *context, const Hint *hint);
+// Later hints win.
+Pins read_hints(const Function *function, const HintList *overrides);
+// Checks every hint's name, and reads those that are about no one span.
+Pins read_kernel_hints(Context *context, const Kernel *kernel, const HintList *overrides);
 
 // Best first. `samples` holds a typical value for each symbol, or UNSET.
 ScheduleList rank_schedules(Function *function, const Pins *pins, const int64_t *samples);
