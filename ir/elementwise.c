@@ -2,6 +2,8 @@
 #include "ir/builder.h"
 #include "ir/facts.h"
 
+enum { COMPARED_RANGE = 1 << 30 };
+
 // An integer as `base + offset`.
 typedef struct Shifted {
     Value *base, *offset; // the offset is a scalar constant, or NULL
@@ -36,7 +38,7 @@ static Value *simplify_sum(Builder *builder, OpKind kind, Value *a, Value *b) {
 
 // The elements of a tile differ by constants. Comparing each one's constant with a shared
 // difference takes one instruction instead of two.
-static Value *simplify_order(Builder *builder, OpKind kind, Value *a, Value *b) {
+static Value *compare_offsets(Builder *builder, OpKind kind, Value *a, Value *b) {
     Shifted left = split_offset(a), right = split_offset(b);
     if (!builder->narrows || !element_is_signed(a->type.element) || !(left.offset || right.offset))
         return NULL;
@@ -52,6 +54,28 @@ static Value *simplify_order(Builder *builder, OpKind kind, Value *a, Value *b) 
         return NULL;
     return build_binary(builder, kind, build_binary(builder, OP_SUB, lead, lag),
                         build_binary(builder, OP_SUB, minuend, subtrahend));
+}
+
+// A wide number that is compared with a narrow one can be clamped first, once for a whole tile.
+static Value *clamp_wide_side(Builder *builder, OpKind kind, Value *a, Value *b) {
+    Value *sides[] = {a, b};
+    int wide = value_fits(a, TYPE_I32);
+    Facts narrow = sides[!wide]->facts;
+    if (!builder->narrows || a->type.element != TYPE_I64 || constant_of(sides[!wide]) ||
+        value_fits(sides[wide], TYPE_I32) || narrow.min <= -COMPARED_RANGE ||
+        narrow.max >= COMPARED_RANGE)
+        return NULL;
+    sides[wide] = build_with_int(builder, OP_MAX,
+                                 build_with_int(builder, OP_MIN, sides[wide], COMPARED_RANGE),
+                                 -COMPARED_RANGE);
+    return build_binary(builder, kind, sides[0], sides[1]);
+}
+
+static Value *simplify_order(Builder *builder, OpKind kind, Value *a, Value *b) {
+    if (a == b)
+        return build_int(builder, TYPE_BOOL, kind == OP_LE);
+    Value *narrowed = clamp_wide_side(builder, kind, a, b);
+    return narrowed ? narrowed : compare_offsets(builder, kind, a, b);
 }
 
 static Value *simplify_extreme(OpKind kind, Value *a, Value *b) {
@@ -85,9 +109,7 @@ static Value *simplify_integers(Builder *builder, OpKind kind, Value *a, Value *
     case OP_AND:
     case OP_OR: return simplify_logic(kind, a, b);
     case OP_LT:
-    case OP_LE:
-        return a == b ? build_int(builder, TYPE_BOOL, kind == OP_LE)
-                      : simplify_order(builder, kind, a, b);
+    case OP_LE: return simplify_order(builder, kind, a, b);
     default: return NULL;
     }
 }

@@ -123,6 +123,7 @@ static Facts unary_facts(const Op *op, Facts a, Element element) {
         return (Facts){MAX(a.min, op->as.facts.min),
                        MAX(MAX(a.min, op->as.facts.min), MIN(a.max, op->as.facts.max)),
                        MAX(a.low_zeros, op->as.facts.low_zeros)};
+    case OP_ABS: return bounded(0, MAX((Wide)a.max, -(Wide)a.min), a.low_zeros, element);
     case OP_NEG: return bounded(-(Wide)a.max, -(Wide)a.min, a.low_zeros, element);
     case OP_CONVERT: return bounded(a.min, a.max, element == TYPE_BOOL ? 0 : a.low_zeros, element);
     default: return facts_of_type(element);

@@ -94,7 +94,7 @@ static void set_fewest_stages(const Function *function) {
         channel->stages = channel->least_stages;
         if (channel->streams && function->schedule->stages)
             channel->stages = MAX(channel->stages, function->schedule->stages);
-        else if (channel->streams && !function->must_fit)
+        else if (channel->streams && function->concession == CONCEDE_NOTHING)
             channel->stages++;
     }
 }

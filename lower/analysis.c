@@ -111,6 +111,11 @@ bool is_computed_on_demand(const Op *op) {
            op->kind == OP_ASSUME || op->kind == OP_LOAD;
 }
 
+int instructions_for(OpKind kind) {
+    bool is_expanded = kind_has(kind, PER_ELEMENT) && !(op_infos[kind].levels & THREAD_LEVEL);
+    return is_expanded || kind == OP_DIV ? 12 : 1;
+}
+
 bool is_tensor_core_product(const Op *op) {
     if (op->kind != OP_MATMUL)
         return false;

@@ -25,6 +25,7 @@ int last_order(const Op *op); // of all that it holds
 enum { LOAD_BATCH = 32 };
 bool is_computed_on_demand(const Op *op);
 
+int instructions_for(OpKind kind); // roughly, for each element
 bool is_tensor_core_product(const Op *op);
 // Looks through transposes of a matrix, and flips `*transposed` for each.
 Value *untransposed(Value *matrix, bool *transposed);

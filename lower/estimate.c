@@ -153,17 +153,12 @@ static void add_access(const Estimator *estimator, const Op *op, double times, W
     work->device_bytes += fmin(whole, bytes * work->items);
 }
 
-static double instructions(OpKind kind) {
-    bool is_expanded = !(op_infos[kind].levels & THREAD_LEVEL) && kind != OP_REDUCE;
-    return is_expanded || kind == OP_DIV ? 12 : 1;
-}
-
 static void add_vector_op(const Estimator *estimator, const Op *op, double times, Work *work) {
     if (op->kind == OP_ADD &&
         (defined_by(operand(op, 0), OP_MATMUL) || defined_by(operand(op, 1), OP_MATMUL)))
         return; // the accumulator does it
-    double cycles = times * (double)type_elements(&operand(op, 0)->type) * instructions(op->kind) /
-                    estimator->function->target->rates.lanes;
+    double cycles = times * (double)type_elements(&operand(op, 0)->type) *
+                    instructions_for(op->kind) / estimator->function->target->rates.lanes;
     *(op->parent->owner == estimator->parallel ? &work->epilogue : &work->vector) += cycles;
 }
 

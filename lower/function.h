@@ -52,6 +52,13 @@ typedef struct Schedule {
     double cycles; // estimated
 } Schedule;
 
+// What is given up when no schedule fits otherwise. Each includes those before it.
+typedef enum {
+    CONCEDE_NOTHING,
+    CONCEDE_SPEED, // spills and shallow rings
+    CONCEDE_RINGS, // all operands pass through temporaries, which share their memory
+} Concession;
+
 typedef VEC(Schedule) ScheduleList;
 
 typedef struct Function {
@@ -68,7 +75,7 @@ typedef struct Function {
     bool uses_tensor_core;
 
     const Schedule *schedule;
-    bool must_fit; // whether to settle for spills and shallow rings, as no schedule does better
+    Concession concession;
     Value *blocks;
     VEC(Buffer *) buffers;
     VEC(Channel *) channels;

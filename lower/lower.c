@@ -52,7 +52,7 @@ static void list_candidates(const Lowering *lowering, const Way *way, Function f
         bool is_new = true;
         VEC_EACH (known, lowered->candidates)
             is_new = is_new && strcmp(*known, hints) != 0;
-        if (is_new && !try_schedule(function, &schedules->items[i], false).misfit)
+        if (is_new && !try_schedule(function, &schedules->items[i], CONCEDE_NOTHING).misfit)
             VEC_PUSH(arena, lowered->candidates, hints);
     }
 }

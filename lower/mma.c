@@ -94,7 +94,8 @@ static const unsigned *mark_beyond_producer(const Function *function) {
 
 static bool can_copy(const Operands *operands, const Value *tile) {
     const Op *load = tile->op;
-    return defined_by(tile, OP_LOAD) && is_plain_matrix_access(load) &&
+    return operands->function->concession < CONCEDE_RINGS && defined_by(tile, OP_LOAD) &&
+           is_plain_matrix_access(load) &&
            !operands->function->is_written[load->as.access->tensor->index] &&
            !op_marks(operands->beyond_producer, load);
 }

@@ -39,9 +39,9 @@ void finish_pass(const Function *function, const Block *body, Level level, const
     verify_block(function->context, body, level, name);
 }
 
-Function try_schedule(Function function, const Schedule *schedule, bool must_fit) {
+Function try_schedule(Function function, const Schedule *schedule, Concession concession) {
     function.schedule = schedule;
-    function.must_fit = must_fit;
+    function.concession = concession;
     size_t traced = function.trace ? function.trace->length : 0;
     for (int i = 0; i < COUNT_OF(passes) && !function.misfit && function.body->last; i++) {
         passes[i].run(&function);
@@ -69,15 +69,15 @@ static const char *list_runners_up(const Function *function, const ScheduleList 
 Function apply_best_schedule(const Function *function, const ScheduleList *schedules) {
     Text rivals = {.arena = &function->context->arena};
     const char *misfit = NULL;
-    for (int must_fit = 0; must_fit < 2; must_fit++)
+    for (Concession concession = CONCEDE_NOTHING; concession <= CONCEDE_RINGS; concession++)
         VEC_EACH (schedule, *schedules) {
-            Function attempt = try_schedule(*function, schedule, must_fit);
+            Function attempt = try_schedule(*function, schedule, concession);
             if (!attempt.misfit) {
                 attempt.rivals = list_runners_up(&attempt, schedules, &rivals);
                 return attempt;
             }
             misfit = attempt.misfit;
-            if (!must_fit && schedule < schedules->items + RIVALS_SHOWN)
+            if (concession == CONCEDE_NOTHING && schedule < schedules->items + RIVALS_SHOWN)
                 text_printf(&rivals, "    instead of %s: %s\n",
                             schedule_as_hints(function, schedule), misfit);
         }

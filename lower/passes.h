@@ -35,7 +35,7 @@ void emit_threads(Function *function, Launch *launch);
 // Traces and verifies what a pass made.
 void finish_pass(const Function *function, const Block *body, Level level, const char *name);
 // Runs the passes from tiling to synchronize on a copy, which has a `misfit` if they gave up.
-Function try_schedule(Function function, const Schedule *schedule, bool must_fit);
+Function try_schedule(Function function, const Schedule *schedule, Concession concession);
 Function apply_best_schedule(const Function *function, const ScheduleList *schedules);
 
 #endif

@@ -8,6 +8,7 @@
 enum {
     REGISTER_STEP = 8,
     SCALAR_REGISTERS = 32, // addresses, counters and temporaries
+    MOST_WORKING_REGISTERS = 80,
     LEAN_PRODUCER = 24,
     USUAL_PRODUCER = 40,
     COPYING_PRODUCER = 72,
@@ -19,12 +20,18 @@ static int registers_of(const Value *value) {
     return ceil_div(layout_registers(value->layout) * element_bytes(value->type.element), 4);
 }
 
-// Narrow elements take whole registers, for their guards and to be unpacked.
-static int batch_registers(const Value *loaded) {
-    if (!loaded->layout)
+// What an operation needs besides, while it works through a tile. Loaded elements take a whole
+// register each, for their guards and to be unpacked.
+static int working_registers(const Op *op) {
+    const Value *value = is_computed_on_demand(op) ? result(op) : NULL;
+    if (!value || !value->layout)
         return 0;
-    return MIN(layout_registers(loaded->layout), LOAD_BATCH) *
-           MAX(element_bytes(loaded->type.element), 4) / 4;
+    int batch = MIN(layout_registers(value->layout), LOAD_BATCH);
+    if (op->kind == OP_LOAD)
+        return batch * MAX(element_bytes(value->type.element), 4) / 4;
+    bool is_slow = instructions_for(op->kind) > 1 ||
+                   (op->kind == OP_CONVERT && element_is_integer(operand(op, 0)->type.element));
+    return is_slow ? batch / 2 : 0;
 }
 
 typedef struct Pressure {
@@ -82,14 +89,17 @@ static int peak_registers(const Function *function) {
         if (accumulator)
             since[accumulator->id] = op->order;
     }
-    int live = 0, working = 0, peak = 0;
+    int live = 0, settled = 0, working = 0, peak = 0;
     bool after_effect = true;
     EACH_NESTED_OP (op, function->body) {
         live += pressure.changes[op->order];
-        working = after_effect ? live : working;
-        working += op->kind == OP_LOAD ? batch_registers(result(op)) : 0;
+        if (after_effect) {
+            settled = live;
+            working = 0;
+        }
+        working += working_registers(op);
         after_effect = !is_computed_on_demand(op) && op->kind != OP_CONSTANT;
-        peak = MAX(peak, working);
+        peak = MAX(peak, settled + MIN(working, MOST_WORKING_REGISTERS));
     }
     return peak + SCALAR_REGISTERS;
 }
@@ -128,7 +138,7 @@ void allocate_registers(Function *function) {
     int allowed = function->schedule->registers
                       ? MIN(function->schedule->registers, consumer->registers)
                       : consumer->registers;
-    if (needed > allowed && !function->must_fit)
+    if (needed > allowed && function->concession == CONCEDE_NOTHING)
         function->misfit =
             arena_printf(&function->context->arena,
                          "it needs about %d registers a thread, and has %d", needed, allowed);
