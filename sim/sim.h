@@ -4,6 +4,9 @@
 // Environment, read whenever the device is set up (the first cuInit, and each sim_select_gpu):
 //   TILEC_SIM_ARCH   the GPU, unless sim_select_gpu chose one (default sm_90)
 //   TILEC_SIM_SMS    the number of SMs (default 132)
+// and at each launch:
+//   TILEC_SIM_SEED   the order in which warps run (default 0)
+//   TILEC_SIM_FORMS  a file, to which the instruction forms that ran are appended
 #ifndef TILEC_SIM_SIM_H
 #define TILEC_SIM_SIM_H
 
@@ -20,7 +23,7 @@ SimFunction sim_lookup(const char *name);
 bool sim_select_gpu(const char *arch);
 
 // Why the calling thread's last failed driver call failed: a refusal or a kernel's fault, with
-// the PTX line. Empty if none has failed. Valid until this thread's next driver call.
+// the PTX line. Empty if none has failed. Valid until another fails on this thread.
 const char *sim_last_report(void);
 
 #endif

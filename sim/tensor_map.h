@@ -3,11 +3,10 @@
 #define TILEC_SIM_TENSOR_MAP_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 enum { MAX_TENSOR_RANK = 5, TENSOR_MAP_BYTES = 128, TENSOR_MAP_ALIGNMENT = 64 };
-
-#define TENSOR_MAP_MAGIC 0x70616D54U
 
 typedef struct TensorMap {
     uint64_t address;
@@ -19,9 +18,17 @@ typedef struct TensorMap {
     uint8_t rank;
     uint8_t swizzle_bytes; // 16 when there is no swizzle
     bool fills_nan;
-    uint32_t magic;
+    uint32_t checksum;
 } TensorMap;
 
 _Static_assert(sizeof(TensorMap) <= TENSOR_MAP_BYTES, "it must fit in a CUtensorMap");
+
+// Of the fields that describe the box, so that stray or damaged bytes do not pass for a map.
+static inline uint32_t tensor_map_checksum(const TensorMap *map) {
+    uint32_t sum = 1;
+    for (size_t i = offsetof(TensorMap, strides); i <= offsetof(TensorMap, fills_nan); i++)
+        sum = sum * 31 + ((const uint8_t *)map)[i];
+    return sum;
+}
 
 #endif

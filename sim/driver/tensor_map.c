@@ -75,11 +75,11 @@ CUresult sim_encode_tiled(void *map, const TiledTensor *tensor) {
     TensorMap encoded = {.address = (uintptr_t)tensor->address,
                          .rank = (uint8_t)tensor->rank,
                          .swizzle_bytes = (uint8_t)(16 << tensor->swizzle),
-                         .fills_nan = tensor->fill != CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE,
-                         .magic = TENSOR_MAP_MAGIC};
+                         .fills_nan = tensor->fill != CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE};
     for (uint32_t axis = 0; axis < tensor->rank; axis++)
         TRY(encode_axis(&encoded, tensor, axis));
     TRY(check_box(&encoded));
+    encoded.checksum = tensor_map_checksum(&encoded);
     memset(map, 0, TENSOR_MAP_BYTES);
     memcpy(map, &encoded, sizeof encoded);
     return CUDA_SUCCESS;

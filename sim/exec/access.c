@@ -67,8 +67,9 @@ static uint8_t *find_private(Warp *warp, uint32_t lane, Space space, uint64_t ad
                   "; there are %" PRIu64,
                   size, name, (int64_t)address, end);
     check_alignment(warp, lane, name, address, align);
-    return (space == SPACE_LOCAL ? warp->local + lane * end : warp->cluster->launch->parameters) +
-           address;
+    if (space == SPACE_LOCAL)
+        return warp->local + lane * local_stride(kernel) + address;
+    return warp->cluster->launch->parameters + address;
 }
 
 uint8_t *sim_find_bytes(Warp *warp, uint32_t lane, Space space, uint64_t address, uint64_t size,

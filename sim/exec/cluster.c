@@ -7,11 +7,10 @@ static size_t granule_count(const Cluster *cluster) {
 
 static void allocate_warp(Cluster *cluster, Warp *warp) {
     const Kernel *kernel = cluster->kernel;
-    uintptr_t rows = (uintptr_t)ARENA_ARRAY(&cluster->arena, Row, kernel->rows + 1);
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): rows are faster when they start a cache line
-    warp->banks[BANK_REGISTERS] = (Row *)round_up(rows, 64);
+    char *rows = (char *)ARENA_ARRAY(&cluster->arena, Row, kernel->rows + 1);
+    warp->banks[BANK_REGISTERS] = (Row *)(rows + -(uintptr_t)rows % 64); // at a cache line
     warp->banks[BANK_CONSTANTS] = kernel->constants.items;
-    warp->local = arena_alloc(&cluster->arena, WARP_LANES, kernel->local_bytes);
+    warp->local = arena_alloc(&cluster->arena, WARP_LANES, local_stride(kernel));
     warp->mma_registers = ARENA_ARRAY(&cluster->arena, MmaRegister, kernel->mma_rows);
 }
 
@@ -106,7 +105,7 @@ static void start_warp(Cluster *cluster, Block *block, uint32_t index) {
                    .copies = {warp->copies.items, 0, warp->copies.capacity},
                    .mma_registers = warp->mma_registers};
     sim_fill_garbage(warp->banks[BANK_REGISTERS], kernel->lasting_rows * sizeof(Row));
-    sim_fill_garbage(warp->local, (size_t)WARP_LANES * kernel->local_bytes);
+    sim_fill_garbage(warp->local, WARP_LANES * local_stride(kernel));
     memset(warp->mma_registers, 0, kernel->mma_rows * sizeof(MmaRegister));
     VEC_EACH (special, kernel->specials)
         fill_special(warp, special);

@@ -175,6 +175,11 @@ static inline const Instruction *instruction_of(const Warp *warp, uint32_t lane)
     return &warp->cluster->kernel->code.items[warp->pcs[lane]];
 }
 
+// The distance between two lanes' local memory.
+static inline size_t local_stride(const Kernel *kernel) {
+    return round_up(kernel->local_bytes, 16);
+}
+
 static inline uint32_t first_lane(uint32_t lanes) {
     return (uint32_t)__builtin_ctz(lanes);
 }
@@ -251,6 +256,10 @@ static inline uint32_t predicate_mask(const Warp *warp, const Operand *operand) 
     return operand->negated ? ~mask : mask;
 }
 
+static inline uint32_t guarded_lanes(const Warp *warp, const Instruction *in, uint32_t lanes) {
+    return in->guard.bits ? lanes & predicate_mask(warp, &in->guard) : lanes;
+}
+
 static inline void write_predicate(Warp *warp, const Operand *to, uint32_t mask, uint32_t lanes) {
     uint32_t values[WARP_LANES];
     EVERY_LANE (lane)
@@ -268,6 +277,7 @@ static inline void jump(Warp *warp, uint32_t lanes, uint32_t pc) {
 static inline void stall(Warp *warp, uint32_t lanes) {
     jump(warp, lanes, pc_of(warp, warp->at));
     warp->stalled |= lanes;
+    warp->polling &= ~lanes;
 }
 
 // The lanes will go on from the next instruction on a later turn.

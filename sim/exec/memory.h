@@ -4,14 +4,15 @@
 
 #include "sim/exec/machine.h"
 
-// What is known about 16 bytes of shared memory. Instructions are given by position.
+// What is known about 16 bytes of shared memory.
 struct Granule {
     uint16_t incoming; // a bit for each byte that a pending copy will write
-    uint16_t writer;   // 1 + the cluster's thread whose ordinary write was the last; or 0
-    uint16_t readers;  // pending wgmmas and TMA stores
-    uint8_t mbarriers; // a bit for each half that holds one
-    uint32_t async_pc, write_pc;
+    uint16_t writer;   // 1 + the cluster's thread whose ordinary write may lack its fence; or 0
+    uint32_t readers;  // pending wgmmas and TMA stores
+    const Instruction *async_user;
     uint64_t written_at; // by the proxy clock
+    uint32_t write_pc;
+    uint8_t mbarriers; // a bit for each half that holds one
 };
 
 typedef struct SharedPlace {
@@ -44,7 +45,7 @@ static inline uint32_t swizzled(uint32_t offset, uint32_t width) {
 
 // access.c: each faults unless `size` bytes are in bounds and aligned.
 typedef enum Access { ACCESS_READ, ACCESS_WRITE } Access;
-// Finds each lane's bytes, for an ordinary access of a power-of-two size up to 32.
+// Finds each lane's bytes, for an ordinary access of a power-of-two size up to 16.
 void sim_access(Warp *warp, const Operand *address, Space space, uint32_t size, Access access,
                 uint32_t lanes, uint8_t *bytes[WARP_LANES]);
 uint8_t *sim_find_bytes(Warp *warp, uint32_t lane, Space space, uint64_t address, uint64_t size,
@@ -54,9 +55,42 @@ SharedPlace sim_find_shared(Warp *warp, uint32_t lane, Space space, uint64_t add
 
 // ownership.c: each faults on a conflict. All take a range within one granule, or a whole one.
 void sim_note_access(Warp *warp, uint32_t lane, SharedPlace place, uint32_t size, Access access);
-void sim_begin_async_write(Warp *warp, uint32_t lane, SharedPlace place, uint32_t size);
-void sim_end_async_write(SharedPlace place, uint32_t size);
-void sim_begin_async_read(Warp *warp, int lane, uint32_t offset);
-void sim_end_async_read(Block *block, uint32_t offset);
+void sim_check_write(Warp *warp, uint32_t lane, SharedPlace place, uint32_t size);
+void sim_check_async_read(Warp *warp, int lane, uint32_t offset);
+
+static inline Granule *granule_at(SharedPlace place) {
+    return &place.block->granules[place.offset / GRANULE_BYTES];
+}
+
+static inline uint16_t byte_mask(SharedPlace place, uint32_t size) {
+    return (uint16_t)(((1U << size) - 1) << place.offset % GRANULE_BYTES);
+}
+
+// These run for every granule of every tile, so they call the checks only when one could fail.
+static inline void begin_async_write(Warp *warp, uint32_t lane, SharedPlace place, uint32_t size) {
+    Granule *granule = granule_at(place);
+    if (granule->incoming | granule->readers | granule->mbarriers)
+        sim_check_write(warp, lane, place, size);
+    granule->incoming |= byte_mask(place, size);
+    granule->async_user = warp->at;
+    if (size == GRANULE_BYTES)
+        granule->writer = 0;
+}
+
+static inline void end_async_write(SharedPlace place, uint32_t size) {
+    granule_at(place)->incoming &= (uint16_t)~byte_mask(place, size);
+}
+
+static inline void begin_async_read(Warp *warp, int lane, uint32_t offset) {
+    Granule *granule = granule_at((SharedPlace){warp->block, offset});
+    if (granule->incoming | granule->writer)
+        sim_check_async_read(warp, lane, offset);
+    granule->readers++;
+    granule->async_user = warp->at;
+}
+
+static inline void end_async_read(Block *block, uint32_t offset) {
+    granule_at((SharedPlace){block, offset})->readers--;
+}
 
 #endif

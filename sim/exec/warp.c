@@ -20,8 +20,8 @@ void sim_exit_lanes(Warp *warp, uint32_t lanes) {
 static uint32_t lowest_pc(const Warp *warp, uint32_t lanes, uint32_t from) {
     uint32_t lowest = UINT32_MAX;
     EVERY_LANE (lane) {
-        uint32_t pc =
-            (lanes >> lane & 1) & (warp->pcs[lane] >= from) ? warp->pcs[lane] : UINT32_MAX;
+        bool counts = (lanes >> lane & 1) & (warp->pcs[lane] >= from);
+        uint32_t pc = counts ? warp->pcs[lane] : UINT32_MAX;
         lowest = pc < lowest ? pc : lowest;
     }
     return lowest;
@@ -74,7 +74,7 @@ static uint32_t run_path(Warp *warp, uint32_t path, uint32_t pc, uint32_t end) {
     warp->redirected = 0;
     for (; pc < end && !warp->redirected; pc++) {
         const Instruction *in = warp->at = &code[pc];
-        uint32_t lanes = in->guard.bits ? path & predicate_mask(warp, &in->guard) : path;
+        uint32_t lanes = guarded_lanes(warp, in, path);
         if (lanes && in->convergence)
             lanes = converged_lanes(warp, in, path, lanes);
         if (!lanes)

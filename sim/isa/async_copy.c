@@ -36,7 +36,7 @@ HANDLER(start_copy) {
             copy.source =
                 sim_find_bytes(warp, lane, SPACE_GLOBAL, address_of(warp, &in->operands[1], lane),
                                copy.source_size, size);
-        sim_begin_async_write(warp, lane, place, size);
+        begin_async_write(warp, lane, place, size);
         VEC_PUSH(&warp->cluster->arena, warp->copies, copy);
     }
     warp->copies_issued++;
@@ -55,7 +55,7 @@ static void finish_copy(Warp *warp, const Copy *copy) {
     memset(bytes, 0, copy->size);
     if (copy->source_size)
         memcpy(bytes, copy->source, copy->source_size);
-    sim_end_async_write((SharedPlace){warp->block, copy->offset}, copy->size);
+    end_async_write((SharedPlace){warp->block, copy->offset}, copy->size);
 }
 
 // Finishes the lanes' copies that were issued before `sequence` and have been followed by at least

@@ -3,9 +3,11 @@
 
 // Lanes may meet from different places in the code, as long as each is at an instruction like this.
 static uint32_t lanes_that_meet(const Warp *warp, const Instruction *in, uint32_t lanes) {
-    EACH_BIT (lane, warp->stalled & ~lanes)
-        if (instruction_of(warp, lane)->run == in->run && !(warp->polling >> lane & 1))
-            lanes |= 1U << lane;
+    EACH_BIT (lane, warp->stalled & ~lanes) {
+        const Instruction *other = instruction_of(warp, lane);
+        if (other->run == in->run)
+            lanes |= guarded_lanes(warp, other, 1U << lane);
+    }
     return lanes;
 }
 
@@ -88,7 +90,6 @@ static void park(Warp *warp, uint32_t lanes, uint32_t id) {
     stall(warp, lanes);
     warp->is_parked = true;
     warp->barrier = id;
-    warp->polling = 0;
     release_if_complete(warp->block, id);
 }
 

@@ -48,7 +48,7 @@ static void multiply_tile(Lanes *const d[4], const Lanes *const c[4], const Spre
         Lanes sums[4][2];
         for (int i = 0; i < 8; i++)
             sums[i / 2][i % 2] = c[i / 2][part + i % 2];
-#pragma GCC unroll 4
+#pragma GCC unroll 1 // unrolled further, the sums spill
         for (int k = 0; k < MMA_DEPTH; k++) {
             for (int i = 0; i < 4; i++) {
                 const float *q = b->at[k][i % 2];

@@ -19,7 +19,7 @@ static Mbarrier *mbarrier_at(SharedPlace place) {
 }
 
 static uint8_t *validity(SharedPlace place) {
-    return &place.block->granules[place.offset / GRANULE_BYTES].mbarriers;
+    return &granule_at(place)->mbarriers;
 }
 
 static uint8_t validity_bit(SharedPlace place) {

@@ -82,7 +82,7 @@ static void finish_load(Transfer *transfer) {
         }
         EACH_CHUNK (offset, transfer, row) {
             memcpy(block->shared + offset, bytes + column, CHUNK_BYTES);
-            sim_end_async_write((SharedPlace){block, offset}, CHUNK_BYTES);
+            end_async_write((SharedPlace){block, offset}, CHUNK_BYTES);
         }
     }
     sim_update_mbarrier(transfer->warp, first_lane(transfer->lanes),
@@ -99,7 +99,7 @@ static void read_stored_box(Transfer *transfer) {
         EACH_CHUNK (offset, transfer, row) {
             memcpy(transfer->staging + (size_t)row * size + column,
                    transfer->data.block->shared + offset, CHUNK_BYTES);
-            sim_end_async_read(transfer->data.block, offset);
+            end_async_read(transfer->data.block, offset);
         }
     }
     transfer->kind = TRANSFER_STAGED_STORE;
@@ -120,7 +120,7 @@ static TensorMap read_map(Warp *warp, uint32_t lane, Space space, const Operand 
            sim_find_bytes(warp, lane, space, address_of(warp, address, lane), TENSOR_MAP_BYTES,
                           TENSOR_MAP_ALIGNMENT),
            sizeof map);
-    if (map.magic != TENSOR_MAP_MAGIC)
+    if (map.checksum != tensor_map_checksum(&map))
         sim_fault(warp, (int)lane, FAILURE_MISUSE, "the operand is not an encoded tensor map");
     return map;
 }
@@ -155,10 +155,10 @@ static void claim_box(Transfer *transfer, Space space, uint64_t address) {
     for (uint32_t row = 0; row < rows; row++) {
         EACH_CHUNK (offset, transfer, row) {
             if (transfer->kind == TRANSFER_LOAD)
-                sim_begin_async_write(warp, lane, (SharedPlace){transfer->data.block, offset},
-                                      CHUNK_BYTES);
+                begin_async_write(warp, lane, (SharedPlace){transfer->data.block, offset},
+                                  CHUNK_BYTES);
             else
-                sim_begin_async_read(warp, (int)lane, offset);
+                begin_async_read(warp, (int)lane, offset);
         }
     }
 }

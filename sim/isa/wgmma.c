@@ -89,7 +89,7 @@ static void read_tile(Warp *warp, Wgmma *wgmma, const SharedMatrix *matrix, uint
                 "out-of-bounds access: a descriptor reaches shared address 0x%x; the block has "
                 "0x%x to 0x%x",
                 offset, RESERVED_SHARED_BYTES, warp->cluster->shared_end);
-        sim_begin_async_read(warp, -1, offset);
+        begin_async_read(warp, -1, offset);
         wgmma->granules[wgmma->granule_count++] = offset;
         memcpy(lines[i / CHUNK][i % CHUNK], warp->block->shared + offset, GRANULE_BYTES);
     }
@@ -229,7 +229,7 @@ static void retire_oldest(Warp *warp) {
     Warpgroup *group = warpgroup_of(warp);
     Wgmma *wgmma = group->oldest;
     for (int i = 0; i < wgmma->granule_count; i++)
-        sim_end_async_read(warp->block, wgmma->granules[i]);
+        end_async_read(warp->block, wgmma->granules[i]);
     group->oldest = wgmma->next;
     group->retired++;
     wgmma->next = warp->cluster->spare_wgmmas;

@@ -301,7 +301,7 @@ static const char *quote(Parser *p, const char *start, const char *end) {
     for (; start < end && length < MAX_QUOTED_CHARS; start++)
         if (*start > ' ' || (length && text[length - 1] != ' '))
             text[length++] = (char)(*start > ' ' ? *start : ' ');
-    memcpy(text + length, "...", 3);
+    memcpy(text + length, "...", sizeof "...");
     return arena_strndup(p->arena, text, start < end ? length + 3 : length);
 }
 

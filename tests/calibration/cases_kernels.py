@@ -35,6 +35,36 @@ def gemm_tma(random, dtype, b_major, warps):
 
 
 @triton.jit
+def persistent_gemm(a, b, c, tiles, depth, specialise: tl.constexpr):
+    first, step = tl.program_id(0), tl.num_programs(0)
+    for tile in tl.range(first, tiles, step, flatten=not specialise, warp_specialize=specialise):
+        total = tl.zeros([128, 128], tl.float32)
+        for k in range(0, depth, 64):
+            total = tl.dot(a.load([tile * 128, k]), b.load([k, 0]), total)
+        m = tile * 128 + tl.arange(0, 128)[:, None]
+        tl.store(c + m * 128 + tl.arange(0, 128)[None, :], total)
+
+
+@case(schedule=["flattened", "specialised"])
+def gemm_persistent(random, schedule):
+    m, n, k = 640, 128, 264
+    a, b = small_integers(random, (m, k), "fp16"), small_integers(random, (k, n), "fp16")
+    c, specialise = blank((m, n), "fp16"), schedule == "specialised"
+    probe = launch(
+        persistent_gemm,
+        *(Tiled(a, [128, 64]), Tiled(b, [64, 128]), c, m // 128, k),
+        specialise=specialise,
+        grid=(2,),
+        shows=["wgmma.mma_async"] + ["setmaxnreg"] * specialise,
+        expect=[(c, (exact(a) @ exact(b)).astype(c.dtype))],
+    )
+    if specialise:  # Triton splits A's rows between two warpgroups, yet asks for the whole box.
+        assert probe.arguments[0].box == [64, 128]
+        probe.arguments[0].box = [64, 64]
+    return probe
+
+
+@triton.jit
 def gemm_by_pointers(a, b, c, rows, depth, width: tl.constexpr, tile: tl.constexpr):
     m = tl.program_id(0) * tile + tl.arange(0, tile)[:, None]
     n = tl.arange(0, width)[None, :]

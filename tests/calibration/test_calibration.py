@@ -5,9 +5,11 @@ import os
 import pytest
 
 from .driver import SIMULATOR, Driver
-from .registry import CASES
+from .registry import CASES, checked_forms
 
 SEEDS = range(4)  # one for each way of scheduling warps
+TMA_LOAD = "shared::cluster.global.mbarrier::complete_tx::bytes"
+TMA_STORE = "global.shared.bulk_group"
 
 
 @pytest.fixture(scope="module")
@@ -20,4 +22,30 @@ def test_case(name, driver, monkeypatch):
     probe = CASES[name]()
     for seed in SEEDS:
         monkeypatch.setenv("TILEC_SIM_SEED", str(seed))
+        probe.check(driver)
+
+
+def test_every_descriptor_mode_and_swizzle_is_pinned():
+    families = ("wgmma_", "tma_overhanging", "tma_rank_1")
+    forms = checked_forms(make() for name, make in CASES.items() if name.startswith(families))
+    swizzles = ["none", "32B", "64B", "128B"]
+    operands = [f"{x}={m}-major swizzle={s}" for x in "ab" for m in ("k", "mn") for s in swizzles]
+    wanted = {
+        f"wgmma.mma_async.sync.aligned.m64nNk16.f32.{dtype}.{dtype} {operand}"
+        for dtype in ("f16", "bf16")
+        for operand in [*operands, "a=registers"]
+    }
+    wanted |= {
+        f"cp.async.bulk.tensor.{rank}d.{direction} swizzle={swizzle}"
+        for rank in range(1, 6)
+        for direction in (TMA_LOAD, TMA_STORE)
+        for swizzle in (swizzles if rank > 1 else ["none"])
+    }
+    assert wanted - forms == set()
+
+
+def test_a_wrong_answer_fails(driver):
+    probe = CASES["shuffles"]()
+    probe.ptx = probe.ptx.replace("shfl.sync.up", "shfl.sync.down")
+    with pytest.raises(AssertionError, match="values are wrong"):
         probe.check(driver)
