@@ -28,7 +28,7 @@ typedef enum {
     ITEM_STRING,      // a message, which only `print` and `ptx` would take
     ITEM_NONE,        // the subscript `none`
     ITEM_WHOLE,       // the subscript `:`
-    ITEM_UNAVAILABLE, // .reason: the error for using this name
+    ITEM_UNAVAILABLE, // .reason: the error for using this name; NULL if its definition failed
 } ItemKind;
 
 // A literal takes the type of what it meets. Until then it is an i64, an f64 or, above INT64_MAX,

@@ -114,9 +114,11 @@ const Kernel *program_build_kernel(Context *context, const Program *program, con
                     .arena = arena,
                     .program = program,
                     .kernel = kernel,
+                    .errors = &(ErrorList){.context = context},
                     .builder = builder_at_end(context, kernel->body),
                     .bindings = ARENA_ARRAY(arena, Binding *, program->names.count),
                     .constants = ARENA_ARRAY(arena, const Item *, program->names.count),
+                    .is_reported = ARENA_ARRAY(arena, bool, program->names.count),
                     .frame = &(Frame){.declaration = declaration},
                     .region = &(Region){.block = kernel->body},
                     .first_value = context->value_count};
@@ -127,6 +129,7 @@ const Kernel *program_build_kernel(Context *context, const Program *program, con
     specialize(&t, declaration, specialization);
     declare_parameters(&t, declaration->parameters, specialization);
     translate_without_results(&t, declaration->body);
+    errors_finish(t.errors);
     apply_replacements(kernel->body);
     verify_block(context, kernel->body, TILE_LEVEL, "the frontend");
     return kernel;

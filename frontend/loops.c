@@ -100,7 +100,10 @@ Flow translate_while(Translator *t, const Statement *loop) {
     test.branch.otherwise = (StatementList){otherwise, 1, 1};
     Value *start = build_int(&t->builder, TYPE_I64, 0), *step = build_int(&t->builder, TYPE_I64, 1);
     Op *op = build_for(&t->builder, start, build_int(&t->builder, TYPE_I64, INT64_MAX), step);
+    int failures = t->errors->failures;
     Flow flow = translate_loop_body(t, op, NULL, (StatementList){body, 1, 1});
+    if (t->errors->failures > failures)
+        errors_give_up(t->errors);
     if (!(flow & (BREAKS | RETURNS)))
         fail_at(t, loop->location, "this loop never ends: it has no `break` or `return`");
     return (flow & BREAKS ? FALLS : 0) | (flow & RETURNS);
@@ -124,8 +127,10 @@ Flow translate_unrolled(Translator *t, const Statement *loop) {
     t->loop = &exits;
     Flow stops = 0;
     bool goes_on = true;
+    int failures = t->errors->failures;
     uint64_t position = (uint64_t)range->start.constant.value.integer;
-    for (uint64_t left = range_length(range); left && goes_on; left--) {
+    for (uint64_t left = range_length(range); left && goes_on && t->errors->failures == failures;
+         left--) {
         const Binding *mark = t->newest;
         t->builder.location = loop->location;
         exits.continued = new_flag(t);

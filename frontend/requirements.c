@@ -39,8 +39,8 @@ static _Noreturn void fail_requirement(const Mentions *mentions, const Requireme
                         item.kind == ITEM_TYPE ? element_name(item.element)
                                                : constant_text(t->arena, item.constant));
     }
-    fail_at(t, requirement->location, "`require %s` does not hold%s", requirement->text,
-            text_string(&values));
+    FAIL_AND_STOP(t, requirement->location, "`require %s` does not hold%s", requirement->text,
+                  text_string(&values));
 }
 
 static bool is_under_run_time_branch(const Translator *t) {

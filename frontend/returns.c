@@ -78,7 +78,10 @@ static ItemList merge_returns(Translator *t, const Returns *returns, int count) 
 
 ItemList translate_function(Translator *t, const Declaration *function) {
     Returns returns = {.gives_values = true};
+    int failures = t->errors->failures;
     Flow flow = translate_body(t, function->body, &returns);
+    if (t->errors->failures > failures)
+        errors_give_up(t->errors);
     if (!returns.sites.count)
         return (ItemList){0};
     const ReturnSite *first = returns.sites.items;

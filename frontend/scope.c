@@ -18,7 +18,11 @@ void unbind_to(Translator *t, const Binding *mark) {
 
 Binding *find_binding(const Translator *t, const Name *name) {
     Binding *binding = t->bindings[name->id];
-    return binding && binding->frame == t->frame ? binding : NULL;
+    if (!binding || binding->frame != t->frame)
+        return NULL;
+    if (binding->item.kind == ITEM_UNAVAILABLE && !binding->item.reason)
+        errors_give_up(t->errors);
+    return binding;
 }
 
 void consider_bindings(const Translator *t, Speller *speller) {
@@ -46,32 +50,34 @@ bool find_element(const Translator *t, const char *name, Location location, Elem
 static const struct {
     const char *foreign, *ours;
 } habits[] = {
-    {"None", "none"},
-    {"newaxis", "none"},
-    {"True", "true"},
-    {"False", "false"},
-    {"float", "f32"},
-    {"float32", "f32"},
-    {"half", "f16"},
-    {"float16", "f16"},
-    {"bfloat16", "bf16"},
-    {"int8", "i8"},
-    {"int32", "i32"},
-    {"int64", "i64"},
-    {"uint8", "u8"},
-    {"INFINITY", "inf"},
-    {"NaN", "nan"},
-    {"range", "lo..hi"},
-    {"arange", "index"},
-    {"dot", "a @ b"},
-    {"matmul", "a @ b"},
-    {"trans", "transpose"},
-    {"select", "where"},
-    {"program_id", "parallel"},
-    {"zeros", "var x: f32[m, n] = 0;"},
+    {"None", "none"},     {"newaxis", "none"},
+    {"True", "true"},     {"False", "false"},
+    {"float", "f32"},     {"float32", "f32"},
+    {"half", "f16"},      {"float16", "f16"},
+    {"bfloat16", "bf16"}, {"int8", "i8"},
+    {"int32", "i32"},     {"int64", "i64"},
+    {"uint8", "u8"},      {"INFINITY", "inf"},
+    {"NaN", "nan"},       {"range", "lo..hi"},
+    {"arange", "index"},  {"dot", "a @ b"},
+    {"matmul", "a @ b"},  {"trans", "transpose"},
+    {"select", "where"},  {"program_id", "parallel"},
+    {"uint32", "u32"},    {"int16", "i16"},
+    {"expf", "exp"},      {"logf", "log"},
+    {"sqrtf", "sqrt"},    {"fabs", "abs"},
+    {"fabsf", "abs"},     {"fmaxf", "maximum"},
+    {"fminf", "minimum"}, {"zeros", "var x: f32[m, n] = 0;"},
 };
 
-static _Noreturn void fail_unknown(const Translator *t, const Name *name, Location location) {
+void fail_unknown_name(Translator *t, const Name *name, Location location, const char *help) {
+    if (t->is_reported[name->id])
+        errors_give_up(t->errors);
+    t->is_reported[name->id] = true;
+    fail_at(t, location, "unknown name `%s`%s", name->text, help);
+}
+
+static _Noreturn void fail_unknown(Translator *t, const Name *name, Location location) {
+    if (strcmp(name->text, "tl") == 0 || strcmp(name->text, "np") == 0)
+        fail_unknown_name(t, name, location, "\nhelp: built-ins have no prefix, as in `exp(x)`");
     Speller speller = {.written = name->text};
     for (int i = 0; i < COUNT_OF(habits); i++)
         if (strcmp(name->text, habits[i].foreign) == 0)
@@ -83,9 +89,10 @@ static _Noreturn void fail_unknown(const Translator *t, const Name *name, Locati
     for (int i = 0; i < ELEMENT_COUNT; i++)
         consider_spelling(&speller, element_name((Element)i));
     consider_builtins(&speller);
-    fail_at(t, location, "unknown name `%s`%s", name->text,
-            t->bindings[name->id] ? "\nhelp: an fn sees only its parameters and consts; pass it in"
-                                  : spelling_help(t->arena, &speller));
+    fail_unknown_name(t, name, location,
+                      t->bindings[name->id]
+                          ? "\nhelp: an fn sees only its parameters and consts; pass it in"
+                          : spelling_help(t->arena, &speller));
 }
 
 static bool is_compile_time(Item item) {

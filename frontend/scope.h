@@ -16,8 +16,13 @@ struct Binding {
 Binding *bind_name(Translator *t, const Name *name, Item item);
 // Ends every binding made since `mark` was `t->newest`.
 void unbind_to(Translator *t, const Binding *mark);
-Binding *find_binding(const Translator *t, const Name *name); // NULL unless it is local
+// NULL unless it is local. Gives up on the statement if the name's own definition failed.
+Binding *find_binding(const Translator *t, const Name *name);
 void consider_bindings(const Translator *t, Speller *speller);
+
+// Each name is reported once.
+_Noreturn void fail_unknown_name(Translator *t, const Name *name, Location location,
+                                 const char *help);
 
 Item look_up(Translator *t, const Name *name, Location location);
 // Passes over a local that cannot be called, so that `let max = max(x);` hides nothing.

@@ -49,9 +49,9 @@ static Variable *target_variable(Translator *t, const Expr *target) {
     if (!binding && !t->program->globals[target->name->id]) {
         Speller speller = {.written = name};
         consider_bindings(t, &speller);
-        fail_at(t, target->location, "unknown name `%s`%s", name,
-                speller.best ? spelling_help(t->arena, &speller)
-                             : "\nhelp: declare it with `let` or `var`");
+        fail_unknown_name(t, target->name, target->location,
+                          speller.best ? spelling_help(t->arena, &speller)
+                                       : "\nhelp: declare it with `let` or `var`");
     }
     if (binding && binding->item.kind == ITEM_TENSOR)
         fail_at(t, target->location,
@@ -141,9 +141,38 @@ static Flow translate_by_kind(Translator *t, const Statement *statement) {
     return FALLS;
 }
 
+typedef struct Translation {
+    Translator *t;
+    const Statement *statement;
+    Flow flow;
+} Translation;
+
+static void run_translation(Context *context, void *data) {
+    (void)context;
+    Translation *it = data;
+    descend(it->t, it->statement->location);
+    it->flow = translate_by_kind(it->t, it->statement);
+    ascend(it->t);
+}
+
+// Leaves things as if the statement had been right, so that those after it can be checked.
+static Flow stand_in_for(Translator *t, const Statement *failed) {
+    static const Item undefined = {.kind = ITEM_UNAVAILABLE};
+    if (failed->kind == STATEMENT_LET || failed->kind == STATEMENT_VAR)
+        VEC_EACH (binder, failed->declaration.names)
+            bind_name(t, (*binder)->name, undefined);
+    if (failed->kind == STATEMENT_SCRATCH)
+        bind_name(t, failed->scratch->name, undefined);
+    return failed->kind == STATEMENT_RETURN ? RETURNS : FALLS;
+}
+
 Flow translate_statement(Translator *t, const Statement *statement) {
-    descend(t, statement->location);
-    Flow flow = translate_by_kind(t, statement);
-    ascend(t);
-    return flow;
+    Translator before = *t;
+    Translation translation = {t, statement, FALLS};
+    if (errors_try(t->errors, run_translation, &translation))
+        return translation.flow;
+    unbind_to(t, before.newest);
+    before.steps = t->steps;
+    *t = before;
+    return stand_in_for(t, statement);
 }

@@ -36,18 +36,20 @@ void fail_not_built(const Translator *t, Location location, const char *feature)
 void count_step(Translator *t, Location location) {
     static const char help[] = "help: unroll and inline less; a plain `for` is translated once";
     if (++t->steps > MAX_STEPS)
-        fail_at(t, location, "the kernel grows past the limit of %d expressions and statements\n%s",
-                MAX_STEPS, help);
+        FAIL_AND_STOP(t, location,
+                      "the kernel grows past the limit of %d expressions and statements\n%s",
+                      MAX_STEPS, help);
     if (t->context->value_count - t->first_value > MAX_OPERATIONS)
-        fail_at(t, location, "the kernel grows past the limit of %d operations\n%s", MAX_OPERATIONS,
-                help);
+        FAIL_AND_STOP(t, location, "the kernel grows past the limit of %d operations\n%s",
+                      MAX_OPERATIONS, help);
 }
 
 void descend(Translator *t, Location location) {
     count_step(t, location);
     if (++t->nesting > MAX_NESTING)
-        fail_at(t, location, "blocks, calls and operators nest deeper than the limit of %d levels",
-                MAX_NESTING);
+        FAIL_AND_STOP(t, location,
+                      "blocks, calls and operators nest deeper than the limit of %d levels",
+                      MAX_NESTING);
     t->builder.location = location;
 }
 
@@ -66,7 +68,7 @@ void enter_frame(Translator *t, Frame *frame, const Declaration *declaration, Lo
                     name);
     }
     if (depth > MAX_CALL_DEPTH)
-        fail_at(t, use, "calls and consts nest deeper than the limit of %d", MAX_CALL_DEPTH);
+        FAIL_AND_STOP(t, use, "calls and consts nest deeper than the limit of %d", MAX_CALL_DEPTH);
     *frame = (Frame){t->frame, declaration, use};
     t->frame = frame;
 }

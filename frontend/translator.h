@@ -6,6 +6,7 @@
 #include "frontend/item.h"
 #include "frontend/program.h"
 #include "ir/builder.h"
+#include "support/error_list.h"
 
 typedef struct Binding Binding;
 typedef struct Region Region;
@@ -25,11 +26,13 @@ typedef struct Translator {
     Arena *arena;
     const Program *program;
     Kernel *kernel;
-    Builder builder; // its location is that of the operation being translated
+    ErrorList *errors; // once it has any, the IR only serves to find more
+    Builder builder;   // its location is that of the operation being translated
 
     Binding **bindings; // the innermost of each name, by id
     Binding *newest;
     const Item **constants; // each const that has been computed, by the id of its name
+    bool *is_reported;      // as unknown, by id
     const Frame *frame;
 
     Region *region;
@@ -47,6 +50,8 @@ static inline Location here(const Translator *t) {
 // As context_fail, and also names the calls that led here.
 _Noreturn void fail_at(const Translator *t, Location location, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
+// For an error after which any others would be noise.
+#define FAIL_AND_STOP(t, ...) ((t)->errors->stops = true, fail_at(t, __VA_ARGS__))
 _Noreturn void fail_expected(const Translator *t, const char *expected, Item found);
 _Noreturn void fail_not_built(const Translator *t, Location location, const char *feature);
 

@@ -15,7 +15,10 @@
 #define YY_FATAL_ERROR(message) \
     context_fail(tile_get_extra(yyscanner)->context, (Location){0}, "internal: %s", message)
 
-#define FAIL(...) context_fail(yyextra->context, locate(yyextra, *yylloc), __VA_ARGS__)
+#define REPORT(...) errors_add(&yyextra->errors, locate(yyextra, *yylloc), __VA_ARGS__)
+#define FAIL(...) do { REPORT(__VA_ARGS__); return TOKEN_TILE_error; } while (0)
+#define NOT_A_COMMENT(opener) \
+    REPORT("`" opener "` does not start a comment\nhelp: comments start with `#`")
 #define UPDATE(name) yylval->operation = OPERATOR_##name; return TOKEN_UPDATE
 #define WORD(token) \
     yylval->name = intern_name(&yyextra->context->arena, yyextra->names, yytext); return token
@@ -25,7 +28,14 @@ static Stretch advance(Reader *reader, int length) {
     reader->offset += length;
     return (Stretch){reader->line, begin - reader->line_offset + 1, begin, reader->offset};
 }
+
+static bool may_follow_operand(const Reader *reader) {
+    return reader->token.end && !strchr(";,{}([", reader->source->text[reader->token.end - 1]);
+}
 %}
+
+/* C's comments are errors, and are skipped so that their words cause no more. */
+%x LINE_COMMENT BLOCK_COMMENT
 
 DIGITS   [0-9]+
 EXPONENT [eE][+-]?{DIGITS}
@@ -38,7 +48,14 @@ STRING   \"([^"\\\r\n]|\\[^\r\n])*
 
 [ \t\r\f]+ |
 #[^\r\n]*  ;
-\n         { yyextra->line++; yyextra->line_offset = yyextra->offset; }
+<*>\n {
+    yyextra->line++;
+    yyextra->line_offset = yyextra->offset;
+    if (YY_START == LINE_COMMENT)
+        BEGIN(INITIAL);
+}
+<BLOCK_COMMENT>"*/" BEGIN(INITIAL);
+<LINE_COMMENT,BLOCK_COMMENT>. ;
 <<EOF>>    { *yylloc = advance(yyextra, 0); return TOKEN_END; }
 
 "and"      return TOKEN_AND;
@@ -144,12 +161,17 @@ STRING   \"([^"\\\r\n]|\\[^\r\n])*
 "-"        return TOKEN_MINUS;
 "*"        return TOKEN_STAR;
 "/"        return TOKEN_SLASH;
-"//"       return TOKEN_SLASHES;
 "%"        return TOKEN_PERCENT;
 "@"        return TOKEN_AT;
 "~"        return TOKEN_TILDE;
 
-"/*"       FAIL("`/*` does not start a comment\nhelp: comments start with `#`");
+"//" {
+    if (may_follow_operand(yyextra))
+        return TOKEN_SLASHES;
+    NOT_A_COMMENT("//");
+    BEGIN(LINE_COMMENT);
+}
+"/*"       { NOT_A_COMMENT("/*"); BEGIN(BLOCK_COMMENT); }
 "&&"       FAIL("there is no operator `&&`\nhelp: write `and`");
 "||"       FAIL("there is no operator `||`\nhelp: write `or`");
 "!"        FAIL("there is no operator `!`\nhelp: write `not`");
@@ -186,10 +208,12 @@ static void reject_nul(Context *context, const Source *source) {
 DeclarationList parse_source(Context *context, NameTable *names, const Source *source) {
     reject_nul(context, source);
     Reader reader = {.context = context, .names = names, .source = source, .line = 1};
+    reader.errors.context = context;
     yyscan_t scanner;
     tile_lex_init_extra(&reader, &scanner);
     tile__scan_bytes(source->text, (int)source->length, scanner);
     tile_parse(scanner, &reader);
+    errors_finish(&reader.errors);
     return reader.declarations;
 }
 

@@ -1,4 +1,4 @@
-// From one file's text to its syntax tree. A syntax error fails the context.
+// From one file's text to its syntax tree. Syntax errors fail the context, several at once.
 #ifndef TILEC_GRAMMAR_PARSE_H
 #define TILEC_GRAMMAR_PARSE_H
 

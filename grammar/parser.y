@@ -45,14 +45,15 @@ int tile_lex(TILE_STYPE *value, Stretch *stretch, void *scanner);
 #define FIRST(list, item) do { EMPTY(list); VEC_PUSH(ARENA, list, item); } while (0)
 #define NEXT(list, before, item) do { (list) = (before); VEC_PUSH(ARENA, list, item); } while (0)
 
-static _Noreturn void fail_nesting(const Reader *reader, Location location) {
-    context_fail(reader->context, location,
-                 "this nests deeper than the limit of %d levels\nhelp: split it up with `let`",
-                 MAX_NESTING);
+static void fail_nesting(Reader *reader, Location location) {
+    reader->errors.stops = true;
+    errors_add(&reader->errors, location,
+               "this nests deeper than the limit of %d levels\nhelp: split it up with `let`",
+               MAX_NESTING);
 }
 
 // With custom syntax errors, bison calls this only when its stack is full.
-static void tile_error(const Stretch *at, void *scanner, const Reader *reader, const char *message) {
+static void tile_error(const Stretch *at, void *scanner, Reader *reader, const char *message) {
     (void)scanner, (void)message;
     fail_nesting(reader, locate(reader, *at));
 }
@@ -137,9 +138,13 @@ static Expr *binary(Reader *reader, Stretch whole, Expr *left, Operator operatio
 
 %%
 
+/* After an error, parsing resumes at the next `;`, brace or declaration. The tree is not used. */
 file
     : %empty
-    | file declaration                   { VEC_PUSH(ARENA, reader->declarations, $2); }
+    | file declaration
+        { VEC_PUSH(ARENA, reader->declarations, $2); reader->is_astray = false; }
+    | file error
+    | file error block                   { (void)$3; }
     ;
 declaration
     : "import" string ";"                { $$ = DECLARATION(IMPORT, @2, .value = $2); }
@@ -207,10 +212,15 @@ directed
     | "inout" typed                      { (void)$1; $$ = $2; $$->direction = DIRECTION_INOUT; }
     ;
 
-block: "{" statements "}"                { $$ = $2; };
+block
+    : "{" statements "}"                 { $$ = $2; }
+    | "{" statements error "}"           { $$ = $2; yyerrok; }
+    ;
 statements
     : %empty                             { EMPTY($$); }
     | statements statement               { NEXT($$, $1, $2); }
+    | statements error ";"               { $$ = $1; yyerrok; }
+    | statements error block else        { $$ = $1; (void)$3, (void)$4; }
     ;
 statement
     : "let" variables comma "=" values comma ";"
@@ -388,5 +398,6 @@ static int yyreport_syntax_error(const yypcontext_t *state, void *scanner, Reade
     int count = yypcontext_expected_tokens(state, symbols, YYNTOKENS);
     for (int i = 0; i < count; i++)
         expected[i] = yysymbol_name(symbols[i]);
-    fail_syntax(reader, expected, count);
+    report_syntax(reader, expected, count);
+    return 0;
 }

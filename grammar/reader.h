@@ -3,6 +3,7 @@
 #define TILEC_GRAMMAR_READER_H
 
 #include "grammar/parse.h"
+#include "support/error_list.h"
 
 // A run of source bytes, and the line and column at which it begins.
 typedef struct Stretch {
@@ -16,6 +17,8 @@ typedef struct Reader {
     int offset, line, line_offset; // how far the lexer has come
     Stretch token, previous;       // the last two tokens
     DeclarationList declarations;
+    ErrorList errors;
+    bool is_astray; // whether the last thing at the top level was not a declaration
 } Reader;
 
 static inline Location locate(const Reader *reader, Stretch stretch) {
@@ -23,6 +26,6 @@ static inline Location locate(const Reader *reader, Stretch stretch) {
 }
 
 // Reports the last token. `expected` has the grammar's names for the tokens that could stand there.
-_Noreturn void fail_syntax(const Reader *reader, const char *const *expected, int count);
+void report_syntax(Reader *reader, const char *const *expected, int count);
 
 #endif

@@ -113,20 +113,32 @@ static const char *token_text(const Reader *reader, Stretch token) {
     return arena_strndup(arena, text, (size_t)(token.end - token.begin));
 }
 
-void fail_syntax(const Reader *reader, const char *const *expected, int count) {
-    Context *context = reader->context;
+static void report_mistake(Reader *reader, const Mistake *mistake) {
+    ErrorList *errors = &reader->errors;
     Stretch token = reader->token, previous = reader->previous;
-    Mistake mistake = {token_text(reader, token), token_text(reader, previous), expected, count};
     Location after_previous = locate(reader, previous);
     after_previous.column += previous.end - previous.begin;
-    bool at_end = !*mistake.found;
-    if (expects(&mistake, ";") &&
-        (at_end || token.line > previous.line || strcmp(mistake.found, "}") == 0))
-        context_fail(context, after_previous, "expected `;` at the end of the statement");
+    const char *wanted = list_expected(&reader->context->arena, mistake);
+    const char *fix = likely_fix(mistake);
+    bool at_end = !*mistake->found;
+    if (expects(mistake, ";") &&
+        (at_end || token.line > previous.line || strcmp(mistake->found, "}") == 0))
+        errors_add(errors, after_previous, "expected `;` at the end of the statement");
+    else if (at_end)
+        errors_add(errors, after_previous, "expected %s, found the end of the file", wanted);
+    else
+        errors_add(errors, locate(reader, token), "expected %s, found `%s`%s%s", wanted,
+                   mistake->found, fix ? "\nhelp: " : "", fix ? fix : "");
+}
 
-    const char *wanted = list_expected(&context->arena, &mistake), *fix = likely_fix(&mistake);
-    if (at_end)
-        context_fail(context, after_previous, "expected %s, found the end of the file", wanted);
-    context_fail(context, locate(reader, token), "expected %s, found `%s`%s%s", wanted,
-                 mistake.found, fix ? "\nhelp: " : "", fix ? fix : "");
+// Once braces stop matching, what the parser finds says little about the source.
+void report_syntax(Reader *reader, const char *const *expected, int count) {
+    Mistake mistake = {token_text(reader, reader->token), token_text(reader, reader->previous),
+                       expected, count};
+    bool at_top = expects(&mistake, "kernel");
+    if (reader->errors.count && (!*mistake.found || (at_top && reader->is_astray)))
+        return;
+    reader->is_astray = reader->is_astray || at_top;
+    reader->errors.stops = expects(&mistake, "let") && is_among(mistake.found, "import fn kernel");
+    report_mistake(reader, &mistake);
 }

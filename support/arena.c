@@ -6,6 +6,19 @@
 #include <stdlib.h>
 #include <string.h>
 
+#ifndef __has_feature
+#define __has_feature(feature) 0
+#endif
+
+// AddressSanitizer sees an overflow within a chunk only if poisoned gaps part the allocations.
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
+#include <sanitizer/asan_interface.h>
+enum { GAP_BYTES = 16 };
+#else
+#define ASAN_POISON_MEMORY_REGION(start, bytes) ((void)0)
+enum { GAP_BYTES = 0 };
+#endif
+
 enum { CHUNK_BYTES = 64 * 1024 };
 
 struct ArenaChunk {
@@ -27,15 +40,16 @@ void *arena_alloc(Arena *arena, size_t count, size_t size) {
     size_t bytes;
     if (__builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 2)
         longjmp(*arena->on_failure, ARENA_OUT_OF_MEMORY);
-    bytes = (bytes + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
     if (bytes > CHUNK_BYTES / 4)
         return add_chunk(arena, bytes);
-    if (!arena->next || bytes > (size_t)(arena->end - arena->next)) {
+    size_t padded = (bytes + GAP_BYTES + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
+    if (!arena->next || padded > (size_t)(arena->end - arena->next)) {
         arena->next = add_chunk(arena, CHUNK_BYTES);
         arena->end = arena->next + CHUNK_BYTES;
     }
-    arena->next += bytes;
-    return arena->next - bytes;
+    ASAN_POISON_MEMORY_REGION(arena->next + bytes, padded - bytes);
+    arena->next += padded;
+    return arena->next - padded;
 }
 
 void *arena_copy(Arena *arena, const void *items, size_t count, size_t size) {

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <string.h>
 
-enum { EXCERPT_BEFORE = 80, EXCERPT_AFTER = 60 };
+enum { EXCERPT_BEFORE = 80, EXCERPT_AFTER = 60, LONGEST_LINE = 500 };
 
 ContextStatus context_run(Context *context, void (*work)(Context *, void *), void *data) {
     jmp_buf on_failure;
@@ -56,15 +56,26 @@ static void append_excerpt(Text *text, Location location) {
     text_append(text, "^", 1);
 }
 
+// Appends one line of a message, which may quote a source at any length. Returns where it ends.
+static const char *append_line(Text *text, const char *line) {
+    size_t length = strcspn(line, "\n"), shown = length < LONGEST_LINE ? length : LONGEST_LINE;
+    while (shown && continues_character(line[shown]))
+        shown--;
+    text_printf(text, "%.*s%s", (int)shown, line, shown < length ? "..." : "");
+    return line + length;
+}
+
 const char *located_error(Arena *arena, Location location, const char *message) {
     if (!location.source)
         return arena_printf(arena, "error: %s", message);
     Text text = {.arena = arena};
-    int headline = (int)strcspn(message, "\n");
-    text_printf(&text, "%s:%d:%d: error: %.*s", location.source->path, location.line,
-                location.column, headline, message);
+    text_printf(&text, "%s:%d:%d: error: ", location.source->path, location.line, location.column);
+    const char *rest = append_line(&text, message);
     append_excerpt(&text, location);
-    text_printf(&text, "%s", message + headline);
+    while (*rest) {
+        text_append(&text, "\n", 1);
+        rest = append_line(&text, rest + 1);
+    }
     return text_string(&text);
 }
 
@@ -74,5 +85,10 @@ void context_fail(Context *context, Location location, const char *format, ...) 
     const char *message = arena_vprintf(&context->arena, format, arguments);
     va_end(arguments);
     context->error = located_error(&context->arena, location, message);
-    longjmp(*context->arena.on_failure, CONTEXT_FAILED);
+    context->error_location = location;
+    context_unwind(context, CONTEXT_FAILED);
+}
+
+void context_unwind(Context *context, ContextStatus status) {
+    longjmp(*context->arena.on_failure, (int)status);
 }

@@ -19,7 +19,8 @@ typedef struct Location {
 typedef struct Context {
     Arena arena;
     const char *error; // set when `context_run` fails
-    int value_count;   // numbers the IR's values
+    Location error_location;
+    int value_count; // numbers the IR's values
 } Context;
 
 typedef enum { CONTEXT_OK, CONTEXT_NO_MEMORY = ARENA_OUT_OF_MEMORY, CONTEXT_FAILED } ContextStatus;
@@ -31,6 +32,9 @@ ContextStatus context_run(Context *context, void (*work)(Context *, void *), voi
 // after the first, such as a likely fix, follow the caret.
 _Noreturn void context_fail(Context *context, Location location, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
+
+// Passes on a failure that a nested `context_run` caught.
+_Noreturn void context_unwind(Context *context, ContextStatus status);
 
 // The text that `context_fail` would report.
 const char *located_error(Arena *arena, Location location, const char *message);

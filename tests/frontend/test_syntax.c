@@ -79,7 +79,7 @@ TEST(errors_say_what_was_expected_and_found) {
 
 TEST(errors_recognise_habits_from_other_languages) {
     CHECK(statement_tree,
-          {"f(); // it's a comment", "found `//`…comments start with `#`"},
+          {"f(); // it's a comment", "`//` does not start a comment…comments start with `#`"},
           {"/* comment */", "comments start with `#`"},
           {"if a: b", "a block stands between"},
           {"if a = b {}", "compare with `==`"},
