@@ -1,6 +1,3 @@
-find_path(JANSSON_INCLUDE jansson.h REQUIRED)
-find_library(JANSSON_LIBRARY jansson REQUIRED)
-
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_executable(tilec_cli ${sources})
 set_target_properties(tilec_cli PROPERTIES OUTPUT_NAME tilec)

@@ -165,7 +165,8 @@ static void execute(const Run *run, tilec_device *device) {
     EACH_SLOT (slot, run)
         if (slot->argument->kind == TILEC_TENSOR)
             upload_tensor(device, slot);
-    check(tilec_prepare(run->kernel, device, run->arguments, run->count, &bytes, &error), &error);
+    check(tilec_prepare(run->kernel, device, run->arguments, run->count, SIZE_MAX, &bytes, &error),
+          &error);
     check(tilec_allocate(device, bytes, &workspace, &error), &error);
     check(tilec_launch(run->kernel, device, run->arguments, run->count, workspace, bytes, NULL,
                        &error),

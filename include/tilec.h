@@ -104,6 +104,7 @@ typedef struct tilec_options {
     int definition_count;
     const tilec_setting *hints; // `with` hints and span sizes, such as {"stages", "3"}
     int hint_count;
+    const char *table; // the path of a table of schedules from `tilec tune`, or NULL
 } tilec_options;
 
 typedef enum tilec_format {
@@ -114,8 +115,9 @@ typedef enum tilec_format {
     TILEC_EMIT_PTX,
 } tilec_format;
 
-// Compiles for large row-major tensors aligned to 16 bytes; needs no device. A NULL `arch` is
-// "sm_90". Whatever the status, the caller releases `*text`, which may be NULL, with free().
+// Compiles for row-major tensors aligned to 16 bytes, planning for large extents but for those that
+// are defined; needs no device. A NULL `arch` is "sm_90".
+// Whatever the status, the caller releases `*text`, which may be NULL, with free().
 tilec_status tilec_emit(const tilec_program *program, const tilec_options *options,
                         const char *arch, tilec_format format, char **text, tilec_error *error);
 
@@ -169,15 +171,19 @@ const tilec_parameter *tilec_parameters(const tilec_kernel *kernel, int *count);
 tilec_status tilec_infer(const tilec_kernel *kernel, tilec_argument *arguments, tilec_error *error);
 
 // Checks the arguments, then compiles and loads the variant that they need, without launching it.
+// Launches will have up to `workspace_limit` bytes of workspace; SIZE_MAX allows the fastest
+// variant.
 tilec_status tilec_prepare(tilec_kernel *kernel, tilec_device *device,
-                           const tilec_argument *arguments, int count, size_t *workspace_bytes,
-                           tilec_error *error);
+                           const tilec_argument *arguments, int count, size_t workspace_limit,
+                           size_t *workspace_bytes, tilec_error *error);
 
 // Queues the kernel on `stream` (a CUstream, or NULL), first preparing it if need be. Once
 // prepared, it neither compiles, allocates nor waits. `workspace` is aligned to 16 bytes.
 tilec_status tilec_launch(tilec_kernel *kernel, tilec_device *device,
                           const tilec_argument *arguments, int count, void *workspace,
                           size_t workspace_bytes, void *stream, tilec_error *error);
+
+int tilec_variant_count(const tilec_kernel *kernel); // how many it has compiled so far
 
 #pragma GCC visibility pop
 

@@ -5,8 +5,6 @@
 #include "lower/passes.h"
 #include "lower/plan.h"
 
-enum { TYPICAL_EXTENT = 1 << 16 };
-
 typedef struct Lowering {
     Context *context;
     const LowerOptions *options;

@@ -7,6 +7,7 @@
 
 enum {
     NO_TENSOR = -1,
+    TYPICAL_EXTENT = 1 << 16, // planned for where none is known
     COMPACT_EXTENT = 1 << 28, // leaves room for sums of extents in 32 bits
     MOST_BLOCKS = 1 << 30,    // a launch that wants more is refused
 };

@@ -66,6 +66,7 @@ static void identify_gpu(Attempt *attempt, tilec_device *device) {
         attempt_fail(attempt, TILEC_ERROR_NO_DEVICE, NOWHERE, "the GPU (%s) is %s, not %s", model,
                      search.arch, device->target->name);
     device->target = search.found;
+    device->model = arena_strdup(arena, model);
     device->name = device->kind == TILEC_DEVICE_CUDA
                        ? arena_printf(arena, "the GPU (%s, %s)", model, search.arch)
                        : arena_printf(arena, "the simulator (%s)", search.arch);

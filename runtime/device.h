@@ -14,6 +14,7 @@ struct tilec_device {
     const char *name;
     Driver driver; // the reference evaluator uses none of the rest
     const Target *target;
+    const char *model; // the driver's name for the GPU
     CUdevice gpu;
     CUcontext home; // for threads with no current context
     bool retains_home;

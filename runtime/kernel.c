@@ -61,6 +61,10 @@ const tilec_parameter *tilec_parameters(const tilec_kernel *kernel, int *count) 
     return kernel->parameters;
 }
 
+int tilec_variant_count(const tilec_kernel *kernel) {
+    return count_compiled(&kernel->instances);
+}
+
 typedef struct Inference {
     const Selection *selection;
     tilec_argument *arguments;
@@ -132,15 +136,16 @@ static void run_call(Attempt *attempt, void *data) {
     Instance *instance = obtain_instance(attempt, &call->kernel->instances, selection, arguments);
     const Interface *interface = instance->specialized.interface;
     Bound bound;
-    TensorVariant storage[MOST_TENSORS];
+    Problem problem;
     bind_interface(attempt, interface, arguments, call->workspace.address, &bound);
-    Variant variant = classify_arguments(attempt, interface, &bound, storage);
+    pose_problem(attempt, selection, &instance->specialized, &bound, &problem);
+    problem.target = call->device->target;
+    problem.device = call->device;
 
     Module *module = NULL;
     if (call->device->kind != TILEC_DEVICE_REFERENCE) {
         Compiled *compiled =
-            obtain_compiled(attempt, instance, call->device->target, variant, selection->hints);
-        bind_plan(attempt, compiled->plan, &bound);
+            obtain_compiled(attempt, instance, &problem, &bound, call->workspace.bytes);
         module = obtain_module(attempt, compiled, call->device);
     }
     call->needed_bytes = bound.workspace.bytes;
@@ -150,13 +155,13 @@ static void run_call(Attempt *attempt, void *data) {
     if (module)
         launch_plan(attempt, module, &bound, call->stream);
     else
-        evaluate(attempt, &instance->specialized, &bound, variant);
+        evaluate(attempt, &instance->specialized, &bound, problem.variant);
 }
 
 tilec_status tilec_prepare(tilec_kernel *kernel, tilec_device *device,
-                           const tilec_argument *arguments, int count, size_t *workspace_bytes,
-                           tilec_error *error) {
-    Call call = {kernel, device, arguments, count, .launches = false};
+                           const tilec_argument *arguments, int count, size_t workspace_limit,
+                           size_t *workspace_bytes, tilec_error *error) {
+    Call call = {kernel, device, arguments, count, .workspace.bytes = workspace_limit};
     tilec_status status = attempt_on_device(device, run_call, &call, error);
     if (workspace_bytes)
         *workspace_bytes = call.needed_bytes;
@@ -167,6 +172,6 @@ tilec_status tilec_launch(tilec_kernel *kernel, tilec_device *device,
                           const tilec_argument *arguments, int count, void *workspace,
                           size_t workspace_bytes, void *stream, tilec_error *error) {
     Call call = {kernel, device, arguments, count, .launches = true, .stream = stream};
-    call.workspace = (Workspace){(uintptr_t)workspace, workspace_bytes};
+    call.workspace = (Workspace){(uintptr_t)workspace, workspace ? workspace_bytes : 0};
     return attempt_on_device(device, run_call, &call, error);
 }

@@ -1,7 +1,7 @@
 // Parsed programs, and their compiled forms as text.
 #include "backend/backend.h"
 #include "ir/print.h"
-#include "runtime/selection.h"
+#include "runtime/problem.h"
 
 #include <string.h>
 
@@ -48,19 +48,29 @@ typedef struct Emission {
     Text output; // outlives a failure, for the trace
 } Emission;
 
+static void sample_definitions(const Interface *interface, int64_t *samples) {
+    for (int i = 0; i < interface->symbols.count; i++) {
+        const PlanSymbol *symbol = &interface->symbols.items[i];
+        bool is_given = symbol->has_value && symbol->argument == NO_ARGUMENT;
+        samples[i] = is_given ? size_class(symbol->value.integer) : TYPICAL_EXTENT;
+    }
+}
+
 static const char *compile_to_text(Attempt *attempt, Emission *job) {
     Context *context = &attempt->context;
-    LowerOptions options = {.target = find_target(context, job->arch ? job->arch : "sm_90")};
+    Problem problem = {.target = find_target(context, job->arch ? job->arch : "sm_90")};
     if (job->format == TILEC_EMIT_AST)
         return program_print(context, job->program->syntax);
     Selection selection = select_kernel(attempt, job->program, job->options);
-    const Kernel *kernel = build_selected(attempt, &selection, (Arguments){0}).kernel;
+    Specialized specialized = build_selected(attempt, &selection, (Arguments){0});
     if (job->format == TILEC_EMIT_IR)
-        return print_kernel(context, kernel);
-    options.variant = fast_variant(context, kernel);
-    options.hints = selection.hints;
-    options.trace = job->format == TILEC_EMIT_PASSES ? &job->output : NULL;
-    const Lowered *lowered = lower_kernel(context, kernel, &options);
+        return print_kernel(context, specialized.kernel);
+    problem.selection = &selection;
+    problem.specialized = &specialized;
+    problem.variant = fast_variant(context, specialized.kernel);
+    sample_definitions(specialized.interface, problem.samples);
+    LowerOptions options = {.trace = job->format == TILEC_EMIT_PASSES ? &job->output : NULL};
+    const Lowered *lowered = solve_problem(attempt, &problem, options).lowered;
     switch (job->format) {
     case TILEC_EMIT_PASSES: return "";
     case TILEC_EMIT_LLVM: return emit_llvm(context, lowered);

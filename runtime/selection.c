@@ -2,6 +2,7 @@
 
 #include "runtime/launch/elements.h"
 #include "runtime/planning.h"
+#include "runtime/table.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -86,6 +87,7 @@ Selection select_kernel(Attempt *attempt, const tilec_program *program,
     for (int i = 0; i < chosen.hint_count; i++)
         if (!is_overridden(chosen.hints, chosen.hint_count, i))
             add_hint(context, &selection, chosen.hints[i]);
+    selection.table = chosen.table ? read_table(attempt, chosen.table) : NULL;
     return selection;
 }
 

@@ -15,6 +15,8 @@ typedef struct RunParameter {
     bool is_present; // an optional tensor that a definition makes required
 } RunParameter;
 
+typedef struct Table Table;
+
 typedef struct Selection {
     const Program *program;
     const Signature *signature;
@@ -22,6 +24,7 @@ typedef struct Selection {
     VEC(Definition) constants;    // of compile-time parameters
     VEC(Definition) extents;      // the other names, which only a built kernel can confirm
     HintList hints;
+    const Table *table; // or NULL
 } Selection;
 
 // Copies what it keeps of `options`.

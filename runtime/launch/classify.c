@@ -126,7 +126,7 @@ bool variants_equal(Variant a, Variant b, int tensor_count) {
 
 void check_workspace(Attempt *attempt, const Interface *interface, const Bound *bound,
                      Workspace workspace) {
-    size_t needed = bound->workspace.bytes, available = workspace.address ? workspace.bytes : 0;
+    size_t needed = bound->workspace.bytes, available = workspace.bytes;
     if (!needed)
         return;
     if (available < needed)

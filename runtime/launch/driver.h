@@ -8,6 +8,7 @@
 
 #define DRIVER_FUNCTIONS(X)                        \
     X(cuInit)                                      \
+    X(cuDriverGetVersion)                          \
     X(cuGetErrorName)                              \
     X(cuDeviceGet)                                 \
     X(cuDeviceGetName)                             \

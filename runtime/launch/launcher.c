@@ -7,7 +7,10 @@
 #include <stdalign.h>
 #include <string.h>
 
-enum { PORTABLE_CLUSTER = 8, JIT_LOG_BYTES = 2048 };
+enum { PORTABLE_CLUSTER = 8, JIT_LOG_BYTES = 2048, MOST_ATTRIBUTES = 2 };
+
+// Graphs have no programmatic edges before CUDA 12.3, so earlier drivers cannot capture one.
+enum { FIRST_OVERLAPPING_DRIVER = 12030 };
 
 typedef struct Entry {
     CUfunction function;
@@ -21,7 +24,8 @@ struct Module {
     CUcontext context;
     unsigned long long context_id;
     CUmodule handle;
-    Entry *entries; // one for each launch
+    bool starts_early; // while the kernel before it drains; its code waits before touching memory
+    Entry *entries;    // one for each launch
     pthread_mutex_t maps_lock;
     MapCache *maps;
 };
@@ -32,11 +36,18 @@ unsigned long long current_context_id(Attempt *attempt, const Driver *driver) {
     return id;
 }
 
-// `cluster` is storage for the configuration to point at.
+// `attributes` is storage for the configuration to point at.
 static CUlaunchConfig configure(const PlanLaunch *launch, int64_t blocks, CUstream stream,
-                                CUlaunchAttribute *cluster) {
-    *cluster = (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
-                                   .value.clusterDim = {(unsigned)launch->cluster, 1, 1}};
+                                bool starts_early, CUlaunchAttribute attributes[MOST_ATTRIBUTES]) {
+    unsigned count = 0;
+    if (launch->cluster > 1)
+        attributes[count++] =
+            (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
+                                .value.clusterDim = {(unsigned)launch->cluster, 1, 1}};
+    if (starts_early)
+        attributes[count++] =
+            (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+                                .value.programmaticStreamSerializationAllowed = 1};
     return (CUlaunchConfig){
         .gridDimX = (unsigned)blocks,
         .gridDimY = 1,
@@ -46,8 +57,8 @@ static CUlaunchConfig configure(const PlanLaunch *launch, int64_t blocks, CUstre
         .blockDimZ = 1,
         .sharedMemBytes = (unsigned)launch->shared_bytes,
         .hStream = stream,
-        .attrs = cluster,
-        .numAttrs = launch->cluster > 1,
+        .attrs = attributes,
+        .numAttrs = count,
     };
 }
 
@@ -56,8 +67,8 @@ static int64_t count_resident_blocks(Attempt *attempt, const Driver *driver,
     const char *action = "find how many blocks fit on the GPU";
     int count, processors;
     if (launch->cluster > 1) {
-        CUlaunchAttribute cluster;
-        CUlaunchConfig config = configure(launch, launch->cluster, NULL, &cluster);
+        CUlaunchAttribute attributes[MOST_ATTRIBUTES];
+        CUlaunchConfig config = configure(launch, launch->cluster, NULL, false, attributes);
         check_result(attempt, driver,
                      driver->cuOccupancyMaxActiveClusters(&count, function, &config), action);
         return (int64_t)count * launch->cluster;
@@ -120,6 +131,10 @@ static void load_image(Attempt *attempt, Module *module) {
 
 static void load_entries(Attempt *attempt, void *data) {
     Module *module = data;
+    int version;
+    check_result(attempt, module->driver, module->driver->cuDriverGetVersion(&version),
+                 "identify the driver");
+    module->starts_early = version >= FIRST_OVERLAPPING_DRIVER;
     load_image(attempt, module);
     for (int i = 0; i < module->plan->launches.count; i++)
         module->entries[i] = load_entry(attempt, module, &module->plan->launches.items[i]);
@@ -224,8 +239,8 @@ static void launch_entry(Attempt *attempt, Module *module, int index, const Boun
         slots[i] = block + launch->parameters.items[i].offset;
         pass_parameter(attempt, module, &launch->parameters.items[i], bound, slots[i]);
     }
-    CUlaunchAttribute cluster;
-    CUlaunchConfig config = configure(launch, blocks, stream, &cluster);
+    CUlaunchAttribute attributes[MOST_ATTRIBUTES];
+    CUlaunchConfig config = configure(launch, blocks, stream, module->starts_early, attributes);
     check_result(attempt, module->driver,
                  module->driver->cuLaunchKernelEx(&config, entry->function, slots, NULL),
                  "launch the kernel");

@@ -24,6 +24,7 @@ TENSOR, SIGNED, REAL = 1, 2, 4
 ROLE_IN, EMIT_PTX, MAX_RANK, MESSAGE_BYTES = 1, 4, 8, 4096
 
 WORKSPACE_GUARD = 256
+NO_LIMIT = 2**64 - 1
 
 
 class Tensor(ctypes.Structure):
@@ -55,6 +56,7 @@ class Options(ctypes.Structure):
         ("definition_count", c_int),
         ("hints", ctypes.POINTER(Setting)),
         ("hint_count", c_int),
+        ("table", c_char_p),
     )
 
 
@@ -203,12 +205,17 @@ class Kernel:
         finally:
             ctypes.CDLL(None).free(text)
 
-    def prepare(self, *values, mirrors=None):
+    def variant_count(self):
+        return library().tilec_variant_count(self.handle)
+
+    def prepare(self, *values, mirrors=None, limit=NO_LIMIT):
         """Returns the arguments in C form, and the size of the workspace."""
         mirrors = mirrors or Mirrors(None)
         items = [mirrors.argument(self.parameters[i], value) for i, value in enumerate(values)]
         arguments, needed = (Argument * len(items))(*items), c_size_t()
-        call("prepare", self.handle, device(), arguments, len(items), byref(needed))
+        call(
+            "prepare", self.handle, device(), arguments, len(items), c_size_t(limit), byref(needed)
+        )
         return arguments, needed.value
 
     def launch(self, values, mirrors):

@@ -7,7 +7,6 @@ import random
 import re
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
@@ -126,19 +125,15 @@ def test_an_edited_import_takes_effect(tmp_path):
 
 
 @pytest.mark.skipif(harness.DEVICE == "ref", reason="the evaluator compiles nothing")
-def test_new_token_counts_compile_nothing_new():
-    gemm, dtype = Kernel(harness.source_path("gemm")), Data()(1).dtype
+def test_new_token_counts_compile_a_small_set():
+    gemm, dtype, width = Kernel(harness.source_path("gemm")), Data()(1).dtype, 4096
 
-    def seconds_to_prepare(token_counts, address):
-        start = time.thread_time()
-        for tokens in token_counts:
-            a, c = (describe(address + i * 2**20, dtype, (tokens, 64), (64, 1)) for i in (0, 1))
-            gemm.prepare(a, describe(address, dtype, (64, 64), (64, 1)), c)
-        return time.thread_time() - start
+    def matrix(number, rows):  # nothing is launched, so any aligned address will do
+        return describe(number << 40, dtype, (rows, width), (width, 1))
 
-    with harness.device_memory(2**21) as address:
-        one_compile = seconds_to_prepare([4096], address)
-        assert seconds_to_prepare(range(1, 301), address) < 30 * one_compile
+    for tokens in range(1, 16385):
+        gemm.prepare(matrix(1, tokens), matrix(2, width), matrix(3, tokens))
+    assert 1 < gemm.variant_count() <= 16
 
 
 def test_a_plan_shrinks_to_fit_shared_memory():

@@ -137,8 +137,8 @@ TEST(scratch_lives_in_the_callers_workspace) {
     tilec_argument arguments[] = {matrix(fixture, 0, 100, 3, 3, 1),
                                   matrix(fixture, 300, 100, 3, 3, 1)};
     size_t bytes;
-    assert_ok(fixture, tilec_prepare(fixture->kernel, fixture->device, arguments, 2, &bytes,
-                                     &fixture->error));
+    assert_ok(fixture, tilec_prepare(fixture->kernel, fixture->device, arguments, 2, SIZE_MAX,
+                                     &bytes, &fixture->error));
     assert_in_range(bytes, 100 * 16, 4096);
     const struct {
         int offset, shortfall;

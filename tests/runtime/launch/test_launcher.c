@@ -9,8 +9,9 @@ enum { PROCESSORS = 10, BLOCKS_PER_PROCESSOR = 3, RESIDENT_CLUSTERS = 4 };
 
 typedef struct Notes {
     bool rejects_image, rejects_function;
-    int modules, launches, encodings;
+    int version, modules, launches, encodings;
     unsigned blocks, cluster;
+    bool starts_early;
     cuuint64_t map_stride;
     void *passed_map_address;
     int16_t passed_value;
@@ -20,6 +21,11 @@ static Notes notes; // driver functions take no context of ours
 
 static CUresult get_id(CUcontext context, unsigned long long *id) {
     *id = context ? (uintptr_t)context : 1;
+    return CUDA_SUCCESS;
+}
+
+static CUresult get_version(int *version) {
+    *version = notes.version;
     return CUDA_SUCCESS;
 }
 
@@ -100,7 +106,12 @@ static CUresult launch(const CUlaunchConfig *config, CUfunction function, void *
                        void **extra) {
     notes.launches++;
     notes.blocks = config->gridDimX;
-    notes.cluster = config->numAttrs ? config->attrs[0].value.clusterDim.x : 0;
+    for (const CUlaunchAttribute *at = config->attrs; at < config->attrs + config->numAttrs; at++) {
+        if (at->id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
+            notes.cluster = at->value.clusterDim.x;
+        if (at->id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)
+            notes.starts_early = at->value.programmaticStreamSerializationAllowed;
+    }
     memcpy(&notes.passed_value, parameters[0], sizeof notes.passed_value);
     memcpy(&notes.passed_map_address, parameters[1], sizeof notes.passed_map_address);
     return CUDA_SUCCESS;
@@ -108,6 +119,7 @@ static CUresult launch(const CUlaunchConfig *config, CUfunction function, void *
 // NOLINTEND(misc-unused-parameters)
 
 static const Driver driver = {
+    .cuDriverGetVersion = get_version,
     .cuGetErrorName = get_error_name,
     .cuDeviceGetAttribute = get_attribute,
     .cuCtxGetCurrent = get_context,
@@ -186,6 +198,18 @@ TEST(the_grid_is_whole_clusters_and_no_more_than_fit_if_persistent) {
     }
 }
 
+TEST(a_launch_starts_early_where_the_driver_could_capture_it) {
+    for (int version = 12020; version <= 12030; version += 10) {
+        Rig rig;
+        build_rig(&rig, true, 2);
+        notes.version = version;
+        assert_int_equal(run(&rig, 4), TILEC_OK);
+        assert_int_equal(notes.starts_early, version == 12030);
+        assert_int_equal(notes.cluster, 2);
+        unload_plan(rig.module);
+    }
+}
+
 TEST(no_blocks_and_too_many_launch_nothing) {
     Rig rig;
     build_rig(&rig, true, 1);
@@ -234,6 +258,7 @@ TEST(a_failed_load_says_why_and_leaves_no_module) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_grid_is_whole_clusters_and_no_more_than_fit_if_persistent),
+        cmocka_unit_test(a_launch_starts_early_where_the_driver_could_capture_it),
         cmocka_unit_test(no_blocks_and_too_many_launch_nothing),
         cmocka_unit_test(a_map_is_encoded_again_only_when_its_tensor_changes),
         cmocka_unit_test(a_failed_load_says_why_and_leaves_no_module),
