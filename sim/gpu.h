@@ -16,6 +16,8 @@ enum {
     MAX_LOCAL_BYTES = 512 * 1024,
     MAX_PARAMETER_BYTES = 32764,
     PORTABLE_CLUSTER_BLOCKS = 8,
+    TMEM_COLUMNS = 512,
+    TMEM_UNIT = 32,  // columns are allocated in these
     NEWEST_PTX = 90, // ten times the version
     DRIVER_VERSION = 13000,
 };

@@ -18,8 +18,9 @@ typedef void (*SimFunction)(void);
 // Returns NULL for a function that the simulator lacks.
 SimFunction sim_lookup(const char *name);
 
-// Chooses the GPU that device 0 is: "sm_90", "sm_100" or "sm_120". A context keeps the GPU that
-// it was created on, so release the primary context first. Returns false for any other name.
+// Chooses the GPU that device 0 is: "sm_90", "sm_100", "sm_103", "sm_120" or "sm_121". A context
+// keeps the GPU that it was created on, so release the primary context first. Returns false for any
+// other name.
 bool sim_select_gpu(const char *arch);
 
 // Why the calling thread's last failed driver call failed: a refusal or a kernel's fault, with

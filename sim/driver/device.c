@@ -10,8 +10,9 @@ CUresult sim_set_up_device(void) {
     const char *arch = getenv("TILEC_SIM_ARCH"), *sms = getenv("TILEC_SIM_SMS");
     const Gpu *gpu = sim_driver.chosen_gpu;
     if (!gpu && !(gpu = sim_find_gpu(arch && *arch ? arch : "sm_90")))
-        return sim_fail(CUDA_ERROR_NO_DEVICE,
-                        "TILEC_SIM_ARCH is '%s', but must be sm_90, sm_100 or sm_120", arch);
+        return sim_fail(
+            CUDA_ERROR_NO_DEVICE,
+            "TILEC_SIM_ARCH is '%s', but must be sm_90, sm_100, sm_103, sm_120 or sm_121", arch);
     char *end = "";
     long count = sms && *sms ? strtol(sms, &end, 10) : DEFAULT_SMS;
     REQUIRE(!*end && count >= 1 && count <= MOST_SMS, "TILEC_SIM_SMS is '%s', but must be 1 to %d",

@@ -23,7 +23,7 @@ void sim_allocate_cluster(Cluster *cluster) {
     cluster->warp_count = cluster->block_count * cluster->block_warps;
     cluster->shared_end =
         RESERVED_SHARED_BYTES + launch->kernel->static_shared_bytes + launch->dynamic_shared_bytes;
-    cluster->modes = ARENA_ARRAY(arena, uint32_t, launch->kernel->code.count);
+    cluster->modes = ARENA_ARRAY(arena, ModeSet, launch->kernel->code.count);
     cluster->order = ARENA_ARRAY(arena, uint32_t, cluster->warp_count);
     cluster->blocks = ARENA_ARRAY(arena, Block, cluster->block_count);
     cluster->warps = ARENA_ARRAY(arena, Warp, cluster->warp_count);
@@ -118,6 +118,7 @@ static void start_block(Cluster *cluster, uint32_t rank) {
                      .live_warps = cluster->block_warps,
                      .shared = block->shared,
                      .granules = block->granules,
+                     .tmem.cells = block->tmem.cells,
                      .warps = &cluster->warps[(size_t)rank * cluster->block_warps]};
     uint32_t clusters[3];
     for (int axis = 0; axis < 3; axis++) {

@@ -78,7 +78,7 @@ static const Cluster *first_fault(const Worker *workers, int count) {
 }
 
 static void append_forms(const Launch *launch, Worker *workers, int count) {
-    uint32_t *modes = workers[0].cluster.modes;
+    ModeSet *modes = workers[0].cluster.modes;
     for (int i = 1; i < count; i++)
         for (int pc = 0; pc < launch->kernel->code.count; pc++)
             modes[pc] |= workers[i].cluster.modes[pc];

@@ -16,6 +16,8 @@
 typedef struct Block Block;
 typedef struct Cluster Cluster;
 typedef struct Granule Granule;
+typedef struct TmemCells TmemCells;
+typedef struct TmemMma TmemMma;
 typedef struct Transfer Transfer;
 typedef struct Wgmma Wgmma;
 
@@ -28,7 +30,7 @@ typedef struct Copy {
 
 // What the tensor core is doing with a register.
 typedef struct MmaRegister {
-    const Instruction *owner;    // the last wgmma to use it
+    const Instruction *owner;    // the last wgmma or tcgen05.ld to use it
     const Instruction *accessor; // an ordinary instruction that has used it since
     uint32_t owned_until;        // in flight until this many of the warp's wgmmas have retired
     uint32_t fences;             // the warp's count at its last use
@@ -48,6 +50,33 @@ typedef struct Warpgroup {
     Wgmma *oldest, *newest;
     uint32_t issued, retired;
 } Warpgroup;
+
+// A warp's loads from tensor memory, or its stores, since its last wait for them.
+typedef struct Unwaited {
+    const Instruction *last; // NULL if there are none
+    uint32_t first_column, end_column;
+    uint32_t turns;  // that the wait has lasted
+    uint64_t events; // the cluster's count, when the warp last looked
+} Unwaited;
+
+typedef struct WarpTmem {
+    Unwaited unwaited[2]; // by Access
+    uint32_t mmas_issued;
+    uint32_t request; // which of the block's requests it is waiting for its peer to match
+} WarpTmem;
+
+typedef struct Tmem {
+    TmemCells *cells;                         // made on first use, and kept for the next block
+    uint32_t units;                           // a bit for each that is allocated
+    uint16_t sizes[TMEM_COLUMNS / TMEM_UNIT]; // of the allocation that starts at each unit
+    uint32_t last_size, requests;             // the latter counts paired allocs and deallocs
+    bool is_relinquished;
+    const Instruction *allocator, *first_user;
+    TmemMma *oldest; // of the MMAs in flight
+} Tmem;
+
+// A bit for each Mode.
+typedef uint64_t ModeSet;
 
 struct Warp {
     Row *banks[2];
@@ -73,6 +102,7 @@ struct Warp {
     VEC(Copy) copies;
     WarpMma mma;
     MmaRegister *mma_registers;
+    WarpTmem tmem;
 };
 
 typedef struct NamedBarrier {
@@ -89,6 +119,7 @@ struct Block {
     Warp *warps;
     NamedBarrier barriers[NAMED_BARRIERS];
     Warpgroup warpgroups[MAX_BLOCK_THREADS / WARP_LANES / WARPGROUP_WARPS];
+    Tmem tmem;
 };
 
 struct Cluster {
@@ -107,7 +138,8 @@ struct Cluster {
     uint64_t proxy_clock;
     Transfer *transfers, **transfers_end, *spare_transfers; // pending ones, oldest first
     Wgmma *spare_wgmmas;
-    uint32_t *modes; // for each instruction, a bit for each Mode that it ran in
+    TmemMma *spare_tmem_mmas;
+    ModeSet *modes; // that each instruction ran in
     const atomic_bool *is_cancelled;
     Arena arena;
     Report report;
@@ -128,6 +160,13 @@ struct Cluster {
     X(IGNORE_SOURCE, " ignore-src")                      \
     X(NEGATED, " negated")                               \
     X(A_REGISTERS, " a=registers")                       \
+    X(A_TMEM, " a=tmem")                                 \
+    X(F32_FROM_F16, " types=f32.f16.f16")                \
+    X(F32_FROM_BF16, " types=f32.bf16.bf16")             \
+    X(F16_FROM_F16, " types=f16.f16.f16")                \
+    X(DISABLED_LANES, " disable-output-lane")            \
+    X(PEER_MBARRIER, " mbarrier=peer")                   \
+    X(THREE_INPUTS, " three-input")                      \
     SWIZZLE_MODES(X, SWIZZLE, " swizzle=")               \
     SWIZZLE_MODES(X, A_K_MAJOR, " a=k-major swizzle=")   \
     SWIZZLE_MODES(X, A_MN_MAJOR, " a=mn-major swizzle=") \
@@ -149,7 +188,7 @@ void sim_run_cluster(Cluster *cluster);
 void sim_run_warp(Warp *warp, uint32_t budget);
 void sim_exit_lanes(Warp *warp, uint32_t lanes);
 // forms.c
-void sim_append_forms(const char *path, const Kernel *kernel, const uint32_t *modes);
+void sim_append_forms(const char *path, const Kernel *kernel, const ModeSet *modes);
 
 // faults.c. A `lane` below 0 blames the whole warp. A fault is begun, added to, then raised.
 _Noreturn void sim_fault(Warp *warp, int lane, Failure failure, const char *format, ...)
@@ -166,6 +205,7 @@ void sim_describe_barrier(const Warp *warp, Report *report);
 void sim_describe_mbarrier(const Block *block, uint32_t offset, Report *report);
 void sim_check_mma_registers(Warp *warp, const Instruction *in);
 void sim_check_wgmma_at_exit(Warp *warp);
+void sim_check_tmem_at_exit(Warp *warp);
 
 static inline uint32_t pc_of(const Warp *warp, const Instruction *in) {
     return (uint32_t)(in - warp->cluster->kernel->code.items);
@@ -185,7 +225,7 @@ static inline uint32_t first_lane(uint32_t lanes) {
 }
 
 static inline void note_mode(Warp *warp, Mode mode) {
-    warp->cluster->modes[pc_of(warp, warp->at)] |= 1U << mode;
+    warp->cluster->modes[pc_of(warp, warp->at)] |= (ModeSet)1 << mode;
 }
 
 static inline Mode with_swizzle(Mode unswizzled, uint32_t swizzle_bytes) {

@@ -8,7 +8,7 @@
 struct Granule {
     uint16_t incoming; // a bit for each byte that a pending copy will write
     uint16_t writer;   // 1 + the cluster's thread whose ordinary write may lack its fence; or 0
-    uint32_t readers;  // pending wgmmas and TMA stores
+    uint32_t readers;  // pending MMAs and TMA stores
     const Instruction *async_user;
     uint64_t written_at; // by the proxy clock
     uint32_t write_pc;
@@ -38,6 +38,11 @@ static inline uint64_t address_of(const Warp *warp, const Operand *operand, uint
     return read_lane(warp, operand, lane) + (uint64_t)operand->value;
 }
 
+// The address of the same shared offset in the block of another rank.
+static inline uint32_t in_block(uint32_t rank, uint64_t address) {
+    return rank << SHARED_RANK_SHIFT | (uint32_t)(address % (1 << SHARED_RANK_SHIFT));
+}
+
 // XORs an address's 16-byte column with its 128-byte row. A width of 16 changes nothing.
 static inline uint32_t swizzled(uint32_t offset, uint32_t width) {
     return offset ^ (offset >> 3 & (width - 16));
@@ -56,7 +61,7 @@ SharedPlace sim_find_shared(Warp *warp, uint32_t lane, Space space, uint64_t add
 // ownership.c: each faults on a conflict. All take a range within one granule, or a whole one.
 void sim_note_access(Warp *warp, uint32_t lane, SharedPlace place, uint32_t size, Access access);
 void sim_check_write(Warp *warp, uint32_t lane, SharedPlace place, uint32_t size);
-void sim_check_async_read(Warp *warp, int lane, uint32_t offset);
+void sim_check_async_read(Warp *warp, int lane, SharedPlace place);
 
 static inline Granule *granule_at(SharedPlace place) {
     return &place.block->granules[place.offset / GRANULE_BYTES];
@@ -81,10 +86,10 @@ static inline void end_async_write(SharedPlace place, uint32_t size) {
     granule_at(place)->incoming &= (uint16_t)~byte_mask(place, size);
 }
 
-static inline void begin_async_read(Warp *warp, int lane, uint32_t offset) {
-    Granule *granule = granule_at((SharedPlace){warp->block, offset});
+static inline void begin_async_read(Warp *warp, int lane, SharedPlace place) {
+    Granule *granule = granule_at(place);
     if (granule->incoming | granule->writer)
-        sim_check_async_read(warp, lane, offset);
+        sim_check_async_read(warp, lane, place);
     granule->readers++;
     granule->async_user = warp->at;
 }

@@ -32,8 +32,7 @@ void sim_note_access(Warp *warp, uint32_t lane, SharedPlace place, uint32_t size
     granule->written_at = warp->cluster->proxy_clock;
 }
 
-void sim_check_async_read(Warp *warp, int lane, uint32_t offset) {
-    SharedPlace place = {warp->block, offset};
+void sim_check_async_read(Warp *warp, int lane, SharedPlace place) {
     Granule *granule = granule_at(place);
     check_not_incoming(warp, lane, place, GRANULE_BYTES, "reads");
     if (!granule->writer)
@@ -44,6 +43,6 @@ void sim_check_async_read(Warp *warp, int lane, uint32_t offset) {
         sim_hazard(warp, lane, &warp->cluster->kernel->code.items[granule->write_pc],
                    "reads shared address 0x%x, but thread %u has run no fence.proxy.async since "
                    "writing it",
-                   offset, writer->index * WARP_LANES + thread % WARP_LANES);
+                   place.offset, writer->index * WARP_LANES + thread % WARP_LANES);
     granule->writer = 0;
 }

@@ -35,23 +35,33 @@ void sim_finish_transfer(Cluster *cluster, Transfer **link) {
 
 static bool is_awaited(const Cluster *cluster, const Transfer *transfer) {
     for (uint32_t i = 0; i < cluster->block_warps; i++) {
-        const Warp *warp = &transfer->data.block->warps[i];
+        const Warp *warp = &transfer->mbarrier.block->warps[i];
         EACH_BIT (lane, warp->polling)
-            if (warp->polled_offsets[lane] == transfer->mbarrier)
+            if (warp->polled_offsets[lane] == transfer->mbarrier.offset)
                 return true;
     }
     return false;
 }
 
+static Transfer **oldest_commit_like(Cluster *cluster, const Transfer *commit) {
+    Transfer **link = &cluster->transfers;
+    while ((*link)->kind != TRANSFER_COMMIT || (*link)->warp != commit->warp ||
+           (*link)->lanes != commit->lanes)
+        link = &(*link)->next;
+    return link;
+}
+
 bool sim_finish_needed_transfer(Cluster *cluster) {
     Transfer **chosen = NULL;
     for (Transfer **link = &cluster->transfers; *link; link = &(*link)->next) {
-        bool awaited = (*link)->mbarrier && is_awaited(cluster, *link);
-        if (awaited || (!chosen && (*link)->mbarrier))
+        bool awaited = (*link)->mbarrier.block && is_awaited(cluster, *link);
+        if (awaited || (!chosen && (*link)->mbarrier.block))
             chosen = link;
         if (awaited)
             break;
     }
+    if (chosen && (*chosen)->kind == TRANSFER_COMMIT)
+        chosen = oldest_commit_like(cluster, *chosen);
     if (chosen)
         sim_finish_transfer(cluster, chosen);
     return chosen != NULL;
@@ -60,7 +70,7 @@ bool sim_finish_needed_transfer(Cluster *cluster) {
 void sim_settle_transfers(Warp *warp) {
     for (Transfer **link = &warp->cluster->transfers; *link;) {
         Transfer *transfer = *link;
-        if (transfer->data.block != warp->block)
+        if (transfer->data.block != warp->block && transfer->mbarrier.block != warp->block)
             link = &transfer->next;
         else if (transfer->kind == TRANSFER_LOAD || transfer->kind == TRANSFER_STORE)
             sim_hazard(warp, -1, transfer->in, "the block exits while a TMA %s its shared memory",

@@ -11,6 +11,7 @@ typedef enum TransferKind {
     TRANSFER_STORE,        // TMA, still to read shared memory
     TRANSFER_STAGED_STORE, // TMA, still to write global memory
     TRANSFER_COPY_ARRIVAL, // cp.async.mbarrier.arrive
+    TRANSFER_COMMIT,       // tcgen05.commit, to one block
 } TransferKind;
 
 struct Transfer {
@@ -20,9 +21,9 @@ struct Transfer {
     Warp *warp;
     const Instruction *in;
     uint32_t lanes;
-    uint32_t group;    // a store's bulk group; how many cp.asyncs precede an arrival
-    SharedPlace data;  // only the block, for an arrival
-    uint32_t mbarrier; // its offset in the same block; 0 for a store
+    uint32_t group;       // a store's bulk group; how many cp.asyncs or MMAs precede an arrival
+    SharedPlace data;     // only the block, for an arrival
+    SharedPlace mbarrier; // in no block, for a store
     TensorMap map;
     int32_t corner[MAX_TENSOR_RANK];
     uint8_t *staging; // kept when the transfer is reused
@@ -35,7 +36,7 @@ Transfer *sim_add_transfer(Warp *warp, uint32_t lanes, TransferKind kind,
 // Finishes and unlinks `*link`.
 void sim_finish_transfer(Cluster *cluster, Transfer **link);
 // Finishes the oldest that signals an mbarrier which is being waited for, else the oldest that
-// signals any. Returns false if there is none.
+// signals any; a thread's commits keep their order. Returns false if there is none.
 bool sim_finish_needed_transfer(Cluster *cluster);
 // Faults if a transfer still needs the shared memory of the block that `warp` was the last to
 // leave.

@@ -11,10 +11,12 @@ void sim_exit_lanes(Warp *warp, uint32_t lanes) {
         return;
     sim_check_wgmma_at_exit(warp);
     warp->cluster->live_warps--;
-    if (--warp->block->live_warps)
+    if (--warp->block->live_warps) {
         sim_recheck_barriers(warp->block);
-    else
-        sim_settle_transfers(warp);
+        return;
+    }
+    sim_check_tmem_at_exit(warp);
+    sim_settle_transfers(warp);
 }
 
 static uint32_t lowest_pc(const Warp *warp, uint32_t lanes, uint32_t from) {
@@ -70,7 +72,7 @@ static uint32_t converged_lanes(Warp *warp, const Instruction *in, uint32_t path
 // Runs the lanes of `path` from `pc` until `end` or until one leaves. Returns where it stopped.
 static uint32_t run_path(Warp *warp, uint32_t path, uint32_t pc, uint32_t end) {
     const Instruction *code = warp->cluster->kernel->code.items;
-    uint32_t *modes = warp->cluster->modes;
+    ModeSet *modes = warp->cluster->modes;
     warp->redirected = 0;
     for (; pc < end && !warp->redirected; pc++) {
         const Instruction *in = warp->at = &code[pc];

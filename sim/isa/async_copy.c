@@ -86,10 +86,9 @@ HANDLER(wait_all) {
 }
 
 static void finish_arrival(Transfer *transfer) {
-    SharedPlace mbarrier = {transfer->data.block, transfer->mbarrier};
     finish_copies(transfer->warp, transfer->lanes, transfer->group, 0);
     EACH_BIT (lane, transfer->lanes)
-        sim_update_mbarrier(transfer->warp, lane, mbarrier, -1, 0);
+        sim_update_mbarrier(transfer->warp, lane, transfer->mbarrier, -1, 0);
 }
 
 HANDLER(arrive_when_copied) {
@@ -98,12 +97,12 @@ HANDLER(arrive_when_copied) {
         SharedPlace place = sim_find_mbarrier(warp, lane, in->space, in->operands);
         if (!has(in, MOD_NOINC))
             sim_update_mbarrier(warp, lane, place, 1, 0);
-        if (!transfer || transfer->mbarrier != place.offset)
+        if (!transfer || transfer->mbarrier.offset != place.offset)
             transfer = sim_add_transfer(warp, 0, TRANSFER_COPY_ARRIVAL, finish_arrival);
         transfer->lanes |= 1U << lane;
         transfer->group = warp->copies_issued;
         transfer->data.block = place.block;
-        transfer->mbarrier = place.offset;
+        transfer->mbarrier = place;
     }
 }
 

@@ -11,6 +11,9 @@ typedef enum Needs {
     NEEDS_SM_90A,
     NEEDS_SPECIFIC_TARGET, // an `a` or `f` one
     NEEDS_PTX_86,          // and sm_90
+    NEEDS_SM_100,
+    NEEDS_PTX_88, // and sm_100
+    NEEDS_TCGEN05,
 } Needs;
 
 struct Definition {
@@ -55,7 +58,10 @@ struct Definition {
     X(async_copy)               \
     X(tma)                      \
     X(mma)                      \
-    X(wgmma)
+    X(wgmma)                    \
+    X(tcgen05_alloc)            \
+    X(tcgen05_access)           \
+    X(tcgen05_mma)
 
 #define X(family) extern const Definition sim_##family##_instructions[];
 INSTRUCTION_FAMILIES(X)
@@ -66,5 +72,6 @@ bool sim_is_move(const Instruction *in);
 bool sim_is_branch(const Instruction *in);
 // How many leading operands are registers that the tensor core uses after the instruction issues.
 int sim_wgmma_register_count(const Instruction *in);
+int sim_tmem_load_register_count(const Instruction *in);
 
 #endif

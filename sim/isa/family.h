@@ -21,6 +21,7 @@
 #define HALF_TYPES "f16|f16x2|bf16|bf16x2"
 #define ROUNDINGS "rn|rz|rm|rp"
 #define SCOPES "cta|cluster|gpu|sys"
+#define CTA_GROUP " cta_group::1|cta_group::2"
 
 static inline int type_bits(const Instruction *in) {
     return sim_types[in->type].bits;
@@ -32,6 +33,11 @@ static inline bool is_signed(const Instruction *in) {
 
 static inline bool has(const Instruction *in, Modifier modifier) {
     return in->modifiers & modifier;
+}
+
+static inline void require_full_warp(Warp *warp, uint32_t lanes) {
+    if (lanes != ALL_LANES)
+        sim_fault(warp, -1, FAILURE_MISUSE, "this needs all 32 lanes, but some have exited");
 }
 
 // Hints, and fences that a sequentially consistent cluster does not need.

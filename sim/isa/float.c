@@ -8,9 +8,12 @@
 typedef void F32Operation(float *restrict d, const float *a, const float *b, const float *c);
 typedef void F64Operation(double *restrict d, const double *a, const double *b, const double *c);
 
-static inline void run_f32(Warp *warp, const Instruction *in, uint32_t lanes,
-                           F32Operation *operation) {
-    const void *operands[3] = {source(warp, in, 1), source(warp, in, 2), source(warp, in, 3)};
+// Computes one row of floats: the `row`th of each operand.
+static inline void compute_f32(const Warp *warp, const Instruction *in, int row,
+                               F32Operation *operation, uint32_t *restrict result) {
+    const void *operands[3];
+    for (int i = 0; i < 3; i++)
+        operands[i] = (const Row *)source(warp, in, 1 + i) + row;
     uint32_t flushed[3][WARP_LANES];
     for (int i = 0; has(in, MOD_FTZ) && i + 1 < in->operand_count; i++) {
         EVERY_LANE (lane)
@@ -25,7 +28,22 @@ static inline void run_f32(Warp *warp, const Instruction *in, uint32_t lanes,
     if (has(in, MOD_FTZ))
         EVERY_LANE (lane)
             d[lane] = as_f32(flush_f32(f32_bits(d[lane])));
-    SET_RESULT(uint32_t, d[lane] != d[lane] ? F32_NAN : f32_bits(d[lane]));
+    EVERY_LANE (lane)
+        result[lane] = d[lane] != d[lane] ? F32_NAN : f32_bits(d[lane]);
+}
+
+static inline void run_f32(Warp *warp, const Instruction *in, uint32_t lanes,
+                           F32Operation *operation) {
+    uint32_t result[WARP_LANES];
+    compute_f32(warp, in, 0, operation, result);
+    write_uint32_t(warp, in->operands, result, lanes);
+}
+
+static void run_f32x2(Warp *warp, const Instruction *in, uint32_t lanes, F32Operation *operation) {
+    _Alignas(uint64_t) uint32_t result[2][WARP_LANES];
+    for (int row = 0; row < 2; row++)
+        compute_f32(warp, in, row, operation, result[row]);
+    write_uint64_t(warp, in->operands, result, lanes);
 }
 
 static double half_operand(const Instruction *in, uint32_t bits) {
@@ -72,16 +90,18 @@ static void run_f64(Warp *warp, const Instruction *in, uint32_t lanes, F64Operat
         (void)b, (void)c;                                                             \
     }
 
-#define OPERATION(name, expression)                \
-    ON_LANES(name##_f32, float, expression)        \
-    ON_LANES(name##_f64, double, expression)       \
-    HANDLER(name) {                                \
-        if (in->type == TYPE_F32)                  \
-            run_f32(warp, in, lanes, name##_f32);  \
-        else if (in->type == TYPE_F64)             \
-            run_f64(warp, in, lanes, name##_f64);  \
-        else                                       \
-            run_half(warp, in, lanes, name##_f64); \
+#define OPERATION(name, expression)                 \
+    ON_LANES(name##_f32, float, expression)         \
+    ON_LANES(name##_f64, double, expression)        \
+    HANDLER(name) {                                 \
+        if (in->type == TYPE_F32)                   \
+            run_f32(warp, in, lanes, name##_f32);   \
+        else if (in->type == TYPE_F32X2)            \
+            run_f32x2(warp, in, lanes, name##_f32); \
+        else if (in->type == TYPE_F64)              \
+            run_f64(warp, in, lanes, name##_f64);   \
+        else                                        \
+            run_half(warp, in, lanes, name##_f64);  \
     }
 
 // -0 is less than +0, and a NaN in the second operand is ignored.
@@ -111,6 +131,22 @@ OPERATION(logarithm, log2(X))
 OPERATION(sine, sin(X))
 OPERATION(cosine, cos(X))
 OPERATION(hyperbolic_tangent, tanh(X))
+
+#define OF_THREE(name)                                                                             \
+    static void name##_thrice(float *restrict d, const float *a, const float *b, const float *c) { \
+        float first[WARP_LANES];                                                                   \
+        name##_f32(first, a, b, NULL);                                                             \
+        name##_f32(d, first, c, NULL);                                                             \
+    }                                                                                              \
+    HANDLER(name##_of_three) {                                                                     \
+        note_mode(warp, MODE_THREE_INPUTS);                                                        \
+        run_f32(warp, in, lanes, name##_thrice);                                                   \
+    }
+
+OF_THREE(minimum)
+OF_THREE(maximum)
+OF_THREE(minimum_or_nan)
+OF_THREE(maximum_or_nan)
 
 // A product of halves is exact as a double. An inexact sum is rounded to odd, so that the later
 // rounding to a half cannot mistake it for a tie.
@@ -146,6 +182,8 @@ static const char *apply_rounding(Instruction *in) {
 #define BASIC(opcode, optional, signature, handler, half_handler)                   \
     ROUNDED(opcode " " optional ROUNDINGS " ?ftz ?sat f32", signature, handler),    \
         ROUNDED(opcode " " optional ROUNDINGS " f64", signature, handler),          \
+        ROW(opcode " " optional ROUNDINGS " ?ftz f32x2", signature, handler,        \
+            .needs = NEEDS_SM_100, .prepare = apply_rounding),                      \
         ROW(opcode " " optional "rn ?ftz ?sat f16|f16x2", signature, half_handler), \
         ROW(opcode " " optional "rn bf16|bf16x2", signature, half_handler, .needs = NEEDS_SM_80)
 
@@ -173,6 +211,10 @@ const Definition sim_float_instructions[] = {
     EXACT("max", "daa", maximum),
     ROW("min ?ftz NaN f32|" HALF_TYPES, "daa", minimum_or_nan, .needs = NEEDS_SM_80),
     ROW("max ?ftz NaN f32|" HALF_TYPES, "daa", maximum_or_nan, .needs = NEEDS_SM_80),
+    ROW("min ?ftz f32", "daaa", minimum_of_three, .needs = NEEDS_PTX_88),
+    ROW("max ?ftz f32", "daaa", maximum_of_three, .needs = NEEDS_PTX_88),
+    ROW("min ?ftz NaN f32", "daaa", minimum_or_nan_of_three, .needs = NEEDS_PTX_88),
+    ROW("max ?ftz NaN f32", "daaa", maximum_or_nan_of_three, .needs = NEEDS_PTX_88),
     ROW("copysign f32|f64", "daa", copy_sign),
     ROW("div full ?ftz f32", "daa", divide),
     ROW("div approx ?ftz f32", "daa", divide_roughly),

@@ -2,6 +2,25 @@
 
 #include "sim/isa/floats.h"
 
+typedef uint16_t Line __attribute__((vector_size(16)));
+
+// Three perfect shuffles of the lines transpose them.
+void sim_transpose_square(void *to, const void *from) {
+    Line lines[8], next[8];
+    memcpy(lines, from, sizeof lines);
+#pragma GCC unroll 3
+    for (int round = 0; round < 3; round++) {
+#pragma GCC unroll 4
+        for (size_t i = 0; i < 4; i++) {
+            Line x = lines[i], y = lines[i + 4];
+            next[2 * i] = (Line){x[0], y[0], x[1], y[1], x[2], y[2], x[3], y[3]};
+            next[2 * i + 1] = (Line){x[4], y[4], x[5], y[5], x[6], y[6], x[7], y[7]};
+        }
+        memcpy(lines, next, sizeof lines);
+    }
+    memcpy(to, lines, sizeof lines);
+}
+
 void sim_widen_halves(float *restrict to, const uint16_t *restrict from, int count, Type type) {
     if (is_bfloat(type))
         for (int i = 0; i < count; i++)
@@ -97,5 +116,21 @@ void sim_multiply(Warp *warp, const Operand *d, const Operand *c, Type type, con
             multiply_f32(warp, d + 4 * tile, c ? c + 4 * tile : NULL, &spread_a, &b[tile]);
         else
             multiply_f16(warp, d + 2 * tile, c ? c + 2 * tile : NULL, &spread_a, &b[tile]);
+    }
+}
+
+// Two columns at a time, so that the eight sums stay in the CPU's registers.
+void sim_multiply_lanes(Row *d, bool keeps_sums, const LaneMatrix *a, const float *b,
+                        uint32_t columns) {
+    for (size_t n = 0; n < columns; n += 2) {
+        Lanes *results = (Lanes *)&d[n], sums[2 * PARTS];
+        for (int i = 0; i < 2 * PARTS; i++)
+            sums[i] = keeps_sums ? results[i] : (Lanes){0};
+#pragma GCC unroll 1
+        for (size_t k = 0; k < MMA_DEPTH; k++)
+            for (size_t i = 0; i < 2 * (size_t)PARTS; i++)
+                sums[i] += ((const Lanes *)a->at[k])[i % PARTS] * b[k * columns + n + i / PARTS];
+        for (int i = 0; i < 2 * PARTS; i++)
+            results[i] = sums[i];
     }
 }

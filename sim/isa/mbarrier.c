@@ -38,10 +38,22 @@ static SharedPlace find_place(Warp *warp, uint32_t lane, Space space, const Oper
                            MBARRIER_BYTES);
 }
 
-SharedPlace sim_find_mbarrier(Warp *warp, uint32_t lane, Space space, const Operand *address) {
-    SharedPlace place = find_place(warp, lane, space, address);
+SharedPlace sim_mbarrier_at(Warp *warp, uint32_t lane, Space space, uint64_t address) {
+    SharedPlace place = sim_find_shared(warp, lane, space, address, MBARRIER_BYTES, MBARRIER_BYTES);
     check_initialised(warp, lane, place);
     return place;
+}
+
+SharedPlace sim_find_mbarrier(Warp *warp, uint32_t lane, Space space, const Operand *address) {
+    return sim_mbarrier_at(warp, lane, space, address_of(warp, address, lane));
+}
+
+uint32_t sim_multicast_ranks(Warp *warp, uint32_t lane, const Operand *mask) {
+    uint32_t ranks = (uint16_t)read_lane(warp, mask, lane);
+    if (!ranks || ranks >> warp->cluster->block_count)
+        sim_fault(warp, (int)lane, FAILURE_MISUSE, "the mask 0x%x does not suit a cluster of %u",
+                  ranks, warp->cluster->block_count);
+    return ranks;
 }
 
 void sim_update_mbarrier(Warp *warp, uint32_t lane, SharedPlace place, int64_t arrivals,
@@ -82,9 +94,10 @@ static int64_t read_count(Warp *warp, int index, uint32_t lane) {
 
 static void check_unsignalled(Warp *warp, uint32_t lane, SharedPlace place) {
     for (const Transfer *pending = warp->cluster->transfers; pending; pending = pending->next)
-        if (pending->data.block == place.block && pending->mbarrier == place.offset)
+        if (pending->mbarrier.block == place.block && pending->mbarrier.offset == place.offset)
             sim_hazard(warp, (int)lane, pending->in,
-                       "a pending copy has still to signal the mbarrier at 0x%x", place.offset);
+                       "a pending %s has still to signal the mbarrier at 0x%x",
+                       pending->kind == TRANSFER_COMMIT ? "commit" : "copy", place.offset);
 }
 
 HANDLER(initialise) {

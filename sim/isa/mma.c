@@ -8,11 +8,6 @@ enum { SIDE = 8, ROW_BYTES = 16 }; // of an 8 x 8 matrix of halves
 // A register's 32 lanes, read as halves, are such a matrix in row-major order.
 typedef uint16_t Square[SIDE][SIDE];
 
-static void require_full_warp(Warp *warp, uint32_t lanes) {
-    if (lanes != ALL_LANES)
-        sim_fault(warp, -1, FAILURE_MISUSE, "this needs all 32 lanes, but some have exited");
-}
-
 static void find_rows(Warp *warp, const Operand *address, Access access, uint32_t lanes,
                       uint8_t *rows[WARP_LANES]) {
     const Instruction *in = warp->at;
@@ -22,15 +17,10 @@ static void find_rows(Warp *warp, const Operand *address, Access access, uint32_
 }
 
 static void copy_square(void *to, const void *from, bool transposes) {
-    Square square;
-    memcpy(square, from, sizeof square);
-    if (!transposes) {
-        memcpy(to, square, sizeof square);
-        return;
-    }
-    for (int row = 0; row < SIDE; row++)
-        for (int column = 0; column < SIDE; column++)
-            ((uint16_t *)to)[row * SIDE + column] = square[column][row];
+    if (transposes)
+        sim_transpose_square(to, from);
+    else
+        memcpy(to, from, sizeof(Square));
 }
 
 HANDLER(load_matrices) {

@@ -85,8 +85,8 @@ static void finish_load(Transfer *transfer) {
             end_async_write((SharedPlace){block, offset}, CHUNK_BYTES);
         }
     }
-    sim_update_mbarrier(transfer->warp, first_lane(transfer->lanes),
-                        (SharedPlace){block, transfer->mbarrier}, 0, -(int64_t)rows * size);
+    sim_update_mbarrier(transfer->warp, first_lane(transfer->lanes), transfer->mbarrier, 0,
+                        -(int64_t)rows * size);
 }
 
 static void read_stored_box(Transfer *transfer) {
@@ -158,7 +158,7 @@ static void claim_box(Transfer *transfer, Space space, uint64_t address) {
                 begin_async_write(warp, lane, (SharedPlace){transfer->data.block, offset},
                                   CHUNK_BYTES);
             else
-                begin_async_read(warp, (int)lane, offset);
+                begin_async_read(warp, (int)lane, (SharedPlace){warp->block, offset});
         }
     }
 }
@@ -170,30 +170,35 @@ static const Operand *mbarrier_operand(const Instruction *in) {
 static void start_load(Warp *warp, uint32_t lane, uint64_t address, SharedPlace mbarrier) {
     Transfer *transfer = start_transfer(warp, lane, TRANSFER_LOAD, 1);
     claim_box(transfer, warp->at->space, address);
-    if (transfer->data.block != mbarrier.block)
+    bool is_paired = has(warp->at, MOD_PAIR);
+    if (is_paired && mbarrier.block->rank == (transfer->data.block->rank ^ 1))
+        note_mode(warp, MODE_PEER_MBARRIER);
+    else if (transfer->data.block != mbarrier.block)
         sim_fault(warp, (int)lane, FAILURE_MISUSE,
-                  "the mbarrier must be in the block that receives the data");
-    transfer->mbarrier = mbarrier.offset;
+                  "the mbarrier must be in the block that receives the data%s",
+                  is_paired ? ", or in its peer" : "");
+    transfer->mbarrier = mbarrier;
 }
 
 HANDLER(load) {
     EACH_BIT (lane, lanes)
         start_load(warp, lane, address_of(warp, in->operands, lane),
-                   sim_find_mbarrier(warp, lane, in->space, mbarrier_operand(in)));
+                   sim_find_mbarrier(warp, lane, has(in, MOD_PAIR) ? SPACE_CLUSTER : in->space,
+                                     mbarrier_operand(in)));
 }
 
+// With .cta_group::2, each pair is signalled in the block whose parity the mbarrier's has.
 HANDLER(multicast) {
     EACH_BIT (lane, lanes) {
-        uint32_t offset = address_of(warp, in->operands, lane) % (1 << SHARED_RANK_SHIFT);
-        uint32_t mbarrier = sim_find_mbarrier(warp, lane, in->space, mbarrier_operand(in)).offset;
-        uint32_t ranks = (uint16_t)read_lane(warp, mbarrier_operand(in) + 1, lane);
-        if (!ranks || ranks >> warp->cluster->block_count)
-            sim_fault(warp, (int)lane, FAILURE_MISUSE,
-                      "the mask 0x%x does not suit a cluster of %u", ranks,
-                      warp->cluster->block_count);
-        EACH_BIT (rank, ranks)
-            start_load(warp, lane, rank << SHARED_RANK_SHIFT | offset,
-                       (SharedPlace){&warp->cluster->blocks[rank], mbarrier});
+        uint64_t address = address_of(warp, in->operands, lane);
+        SharedPlace mbarrier = sim_find_mbarrier(warp, lane, in->space, mbarrier_operand(in));
+        EACH_BIT (rank, sim_multicast_ranks(warp, lane, mbarrier_operand(in) + 1)) {
+            uint32_t signalled =
+                has(in, MOD_PAIR) ? (rank & ~1U) | (mbarrier.block->rank & 1) : rank;
+            start_load(
+                warp, lane, in_block(rank, address),
+                sim_mbarrier_at(warp, lane, in->space, in_block(signalled, mbarrier.offset)));
+        }
     }
 }
 
@@ -211,7 +216,7 @@ HANDLER(commit_group) {
 }
 
 static bool is_awaited(const Transfer *transfer, const Warp *warp, uint32_t lanes) {
-    return !transfer->mbarrier && transfer->warp == warp && (transfer->lanes & lanes) &&
+    return !transfer->mbarrier.block && transfer->warp == warp && (transfer->lanes & lanes) &&
            warp->bulk_commits[first_lane(transfer->lanes)] - transfer->group >
                warp->at->operands[0].value;
 }
@@ -255,6 +260,9 @@ const Definition sim_tma_instructions[] = {
     TENSOR_COPY(LOAD("shared::cluster"), "mtm", load, NEEDS_SM_90),
     TENSOR_COPY(LOAD("shared::cluster") " multicast::cluster", "mtmh", multicast, NEEDS_SM_90),
     TENSOR_COPY(LOAD("shared"), "mtm", load, NEEDS_PTX_86),
+    TENSOR_COPY(LOAD("shared|shared::cluster") CTA_GROUP, "mtm", load, NEEDS_TCGEN05),
+    TENSOR_COPY(LOAD("shared::cluster") " multicast::cluster" CTA_GROUP, "mtmh", multicast,
+                NEEDS_TCGEN05),
     TENSOR_COPY("cp.async.bulk.tensor #d global shared ?tile bulk_group", "tm", store, NEEDS_SM_90),
     ROW("cp.async.bulk.prefetch.tensor #d L2 global ?tile ?L2::cache_hint", "t?q", do_nothing,
         .needs = NEEDS_SM_90),

@@ -4,16 +4,10 @@
 #include "sim/exec/memory.h"
 #include "sim/isa/family.h"
 #include "sim/isa/matrix.h"
+#include "sim/isa/shared_matrix.h"
 #include "sim/isa/wgmma_registers.h"
 
 #include <inttypes.h>
-
-enum { CHUNK = 8 }; // halves in 16 bytes, which no layout splits
-
-typedef struct SharedMatrix {
-    uint32_t start, leading_stride, outer_stride, swizzle_bytes;
-    bool is_mn_major;
-} SharedMatrix;
 
 // One instruction of a whole warpgroup.
 struct Wgmma {
@@ -47,52 +41,16 @@ static uint64_t read_descriptor(Warp *warp, const Operand *operand) {
 }
 
 static SharedMatrix decode(Warp *warp, uint64_t descriptor, bool is_mn_major, Mode k_major_mode) {
-    static const uint32_t swizzle_bytes[] = {16, 128, 64, 32};
-    uint64_t ignored = descriptor >> 62 ? 0 : 7ULL << 49; // only a swizzle has a base offset
-    if (descriptor & ~(0xC0003FFF3FFF3FFFULL | ignored))
+    if (sim_extra_descriptor_bits(descriptor))
         sim_fault(warp, -1, FAILURE_MISUSE,
                   "descriptor 0x%016" PRIx64 " has a base offset or reserved bits set", descriptor);
-    SharedMatrix matrix = {.start = (descriptor & 0x3FFF) << 4,
-                           .leading_stride = (descriptor >> 16 & 0x3FFF) << 4,
-                           .outer_stride = (descriptor >> 32 & 0x3FFF) << 4,
-                           .swizzle_bytes = swizzle_bytes[descriptor >> 62],
-                           .is_mn_major = is_mn_major};
-    Mode major_mode = k_major_mode + is_mn_major * (MODE_A_MN_MAJOR - MODE_A_K_MAJOR);
-    note_mode(warp, with_swizzle(major_mode, matrix.swizzle_bytes));
-    return matrix;
+    return sim_shared_matrix(warp, descriptor, is_mn_major, k_major_mode);
 }
 
-// Where line `line` of the 8 x 8 core matrix with corner (8 * tile, 8 * half) is. A line runs along
-// k in a K-major matrix, and along m or n in the other kind.
-static uint32_t line_offset(const SharedMatrix *matrix, uint32_t tile, uint32_t half,
-                            uint32_t line) {
-    uint32_t width = matrix->swizzle_bytes, leading = matrix->leading_stride;
-    uint32_t outer = matrix->outer_stride, corner;
-    if (width == 16)
-        corner = tile * outer + half * leading;
-    else if (matrix->is_mn_major)
-        corner =
-            (tile * 16 & (width - 1)) + (tile * 16 >> first_lane(width)) * leading + half * outer;
-    else
-        corner = tile * outer + half * 16;
-    return swizzled(matrix->start + corner + line * width, width);
-}
-
-// Reads eight rows of A or columns of B as [half][line][element], and holds them for the wgmma.
 static void read_tile(Warp *warp, Wgmma *wgmma, const SharedMatrix *matrix, uint32_t tile,
                       uint16_t lines[2][CHUNK][CHUNK]) {
-    for (uint32_t i = 0; i < 2 * CHUNK; i++) {
-        uint32_t offset = line_offset(matrix, tile, i / CHUNK, i % CHUNK);
-        if (offset < RESERVED_SHARED_BYTES || offset + GRANULE_BYTES > warp->cluster->shared_end)
-            sim_fault(
-                warp, -1, FAILURE_ADDRESS,
-                "out-of-bounds access: a descriptor reaches shared address 0x%x; the block has "
-                "0x%x to 0x%x",
-                offset, RESERVED_SHARED_BYTES, warp->cluster->shared_end);
-        begin_async_read(warp, -1, offset);
-        wgmma->granules[wgmma->granule_count++] = offset;
-        memcpy(lines[i / CHUNK][i % CHUNK], warp->block->shared + offset, GRANULE_BYTES);
-    }
+    sim_read_shared_tile(warp, matrix, tile, wgmma->granules + wgmma->granule_count, lines);
+    wgmma->granule_count += TILE_LINES;
 }
 
 static void read_right(Warp *warp, Wgmma *wgmma, const SharedMatrix *matrix) {
@@ -264,7 +222,8 @@ static const char *check_wait(Instruction *in) {
 }
 
 void sim_check_wgmma_at_exit(Warp *warp) {
-    if (warp->mma.issued > warp->mma.retired && warp->mma.issued > warpgroup_of(warp)->retired)
+    if (warp->mma.newest && warp->mma.issued > warp->mma.retired &&
+        warp->mma.issued > warpgroup_of(warp)->retired)
         sim_hazard(warp, -1, warp->mma.newest->in, "the warp exits with a wgmma in flight");
 }
 

@@ -18,6 +18,9 @@ static bool is_in_flight(const Warp *warp, const MmaRegister *state) {
 }
 
 static _Noreturn void report_in_flight(Warp *warp, const MmaRegister *state, const char *verb) {
+    if (sim_tmem_load_register_count(state->owner))
+        sim_hazard(warp, -1, state->owner, "%s %s before the tcgen05.wait::ld for its load", verb,
+                   name_of(warp, state));
     sim_hazard(warp, -1, state->owner, "%s %s, which a wgmma in flight owns as %s", verb,
                name_of(warp, state), state->is_accumulator ? "its accumulator" : "its A operand");
 }
@@ -95,5 +98,15 @@ void sim_claim_mma_registers(Warp *warp, const Instruction *in) {
         MmaRegister *state = state_of(warp, &in->operands[i]);
         if (state)
             claim(warp, in, state, i < in->lengths[0]);
+    }
+}
+
+void sim_claim_loaded_registers(Warp *warp, const Instruction *in) {
+    warp->mma.issued++;
+    for (int i = 0, count = sim_tmem_load_register_count(in); i < count; i++) {
+        MmaRegister *state = state_of(warp, &in->operands[i]);
+        if (state)
+            *state =
+                (MmaRegister){.owner = in, .owned_until = warp->mma.issued, .is_accumulator = true};
     }
 }

@@ -6,5 +6,7 @@
 
 // For the wgmma that the warp has just counted as issued. Faults if one is unfenced or in use.
 void sim_claim_mma_registers(Warp *warp, const Instruction *in);
+// No GPU has both, so a tcgen05.ld counts as a wgmma that accumulates in its results.
+void sim_claim_loaded_registers(Warp *warp, const Instruction *in);
 
 #endif

@@ -44,6 +44,9 @@ static const struct {
     {"noComplete", .flags = MOD_NO_COMPLETE},
     {"multicast::cluster", .flags = MOD_MULTICAST},
     {"L2::cache_hint", .flags = MOD_CACHE_HINT},
+    {"cta_group::2", .flags = MOD_PAIR},
+    {"pack::16b", .flags = MOD_PACK},
+    {"unpack::16b", .flags = MOD_PACK},
     {"rn", MOD_ROUNDED, .rounding = ROUND_NEAREST},
     {"rz", MOD_ROUNDED, .rounding = ROUND_ZERO},
     {"rm", MOD_ROUNDED, .rounding = ROUND_DOWN},
@@ -216,6 +219,12 @@ static const char *unmet_need(const Module *module, Needs needs) {
     case NEEDS_SPECIFIC_TARGET: return module->target_suffix ? NULL : "a target such as sm_90a";
     case NEEDS_PTX_86:
         return module->version >= 86 ? unmet_need(module, NEEDS_SM_90) : ".version 8.6";
+    case NEEDS_SM_100: return module->target_sm >= 100 ? NULL : "sm_100 or later";
+    case NEEDS_PTX_88:
+        return module->version >= 88 ? unmet_need(module, NEEDS_SM_100) : ".version 8.8";
+    case NEEDS_TCGEN05:
+        return module->target_sm / 10 == 10 && module->target_suffix ? NULL
+                                                                     : "sm_100a or its family";
     }
     return NULL;
 }

@@ -28,6 +28,7 @@
     X(BF16, "bf16", 16, KIND_FLOAT)      \
     X(BF16X2, "bf16x2", 32, KIND_FLOAT)  \
     X(F32, "f32", 32, KIND_FLOAT)        \
+    X(F32X2, "f32x2", 64, KIND_FLOAT)    \
     X(F64, "f64", 64, KIND_FLOAT)
 
 typedef enum Type {
@@ -76,6 +77,8 @@ typedef enum Modifier {
     MOD_NO_COMPLETE = 1 << 16,
     MOD_MULTICAST = 1 << 17,
     MOD_CACHE_HINT = 1 << 18,
+    MOD_PAIR = 1 << 19, // .cta_group::2
+    MOD_PACK = 1 << 20, // two columns of tensor memory to a register
 } Modifier;
 
 // One 32-bit value for each lane. A 64-bit register takes two rows, as 32 uint64_t. A narrower
@@ -114,7 +117,7 @@ struct Instruction {
     uint32_t modifiers;
     uint8_t type, source_type, space, rounding, convergence;
     uint8_t variant;           // which of the pattern's `=` alternatives
-    bool touches_mma_register; // other than as a wgmma
+    bool touches_mma_register; // other than as a wgmma or a tcgen05.ld
     uint16_t number;           // in .v4, .x2, .3d or a pattern's `#`; otherwise 1
     uint16_t operand_count, argument_count;
     uint8_t lengths[MAX_ARGUMENTS]; // operands in each argument

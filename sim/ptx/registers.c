@@ -82,7 +82,12 @@ static void join_copies(Assigner *a, Instruction *in) {
     }
 }
 
-// A register that a wgmma uses is watched while it runs, and so is every copy of it.
+static int async_register_count(const Instruction *in) {
+    return sim_wgmma_register_count(in) + sim_tmem_load_register_count(in);
+}
+
+// A register that a wgmma or a tcgen05.ld uses is watched while it runs, and so is every copy of
+// it.
 static void find_mma_registers(Assigner *a, int count) {
     for (int i = 0; i < count; i++)
         a->usages[i].copy_group = i;
@@ -90,7 +95,7 @@ static void find_mma_registers(Assigner *a, int count) {
         if (sim_is_move(in))
             join_copies(a, in);
     VEC_EACH (in, a->kernel->code)
-        for (int i = 0; i < sim_wgmma_register_count(in); i++)
+        for (int i = 0; i < async_register_count(in); i++)
             if (copy_group_of(a, in, i))
                 copy_group_of(a, in, i)->kind = MMA;
     for (int i = 0; i < count; i++)
@@ -145,7 +150,7 @@ static void rewrite(Assigner *a, Instruction *in, int position) {
             VEC_PUSH(&a->parser->scratch, a->free_rows[is_wide(a, operand->row)], usage->row);
             usage->has_row = false;
         }
-        in->touches_mma_register |= usage->kind == MMA && !sim_wgmma_register_count(in);
+        in->touches_mma_register |= usage->kind == MMA && !async_register_count(in);
         operand->row = usage->row;
     }
 }

@@ -6,6 +6,8 @@ import triton.language as tl
 
 from .foreign import DTYPES, Tiled, blank, case, exact, launch, small_integers
 
+MULTIPLY = {"sm_90": "wgmma.mma_async", "sm_100": "tcgen05.mma", "sm_120": "mma.sync"}
+
 
 @triton.jit
 def gemm_by_tma(a, b, c, depth, b_is_transposed: tl.constexpr):
@@ -17,8 +19,9 @@ def gemm_by_tma(a, b, c, depth, b_is_transposed: tl.constexpr):
     c.store([m, n], total.to(c.dtype))
 
 
-@case(dtype=["fp16", "bf16"], b_major=["k", "n"], warps=[4, 8])
-def gemm_tma(random, dtype, b_major, warps):
+@case(dtype=["fp16"], b_major=["k"], warps=[4], arch=MULTIPLY)
+@case(dtype=["bf16"], b_major=["n"], warps=[8], arch=MULTIPLY)
+def gemm_tma(random, dtype, b_major, warps, arch):
     m, n, k = 200, 136, 328
     a, b = small_integers(random, (m, k), dtype), small_integers(random, (k, n), dtype)
     c = blank((m, n), dtype)
@@ -29,7 +32,9 @@ def gemm_tma(random, dtype, b_major, warps):
         b_is_transposed=b_major == "k",
         grid=(2, 2),
         num_warps=warps,
-        shows=["wgmma.mma_async", "cp.async.bulk.tensor"],
+        num_stages=2 if arch == "sm_120" else 3,
+        arch=arch,
+        shows=[MULTIPLY[arch], "cp.async.bulk.tensor"],
         expect=[(c, (exact(a) @ exact(b)).astype(c.dtype))],
     )
 
@@ -45,8 +50,9 @@ def persistent_gemm(a, b, c, tiles, depth, specialise: tl.constexpr):
         tl.store(c + m * 128 + tl.arange(0, 128)[None, :], total)
 
 
-@case(schedule=["flattened", "specialised"])
-def gemm_persistent(random, schedule):
+@case(schedule=["flattened", "specialised"], arch=["sm_90"])
+@case(schedule=["flattened"], arch=["sm_100"])
+def gemm_persistent(random, schedule, arch):
     m, n, k = 640, 128, 264
     a, b = small_integers(random, (m, k), "fp16"), small_integers(random, (k, n), "fp16")
     c, specialise = blank((m, n), "fp16"), schedule == "specialised"
@@ -55,7 +61,8 @@ def gemm_persistent(random, schedule):
         *(Tiled(a, [128, 64]), Tiled(b, [64, 128]), c, m // 128, k),
         specialise=specialise,
         grid=(2,),
-        shows=["wgmma.mma_async"] + ["setmaxnreg"] * specialise,
+        arch=arch,
+        shows=[MULTIPLY[arch]] + ["setmaxnreg"] * specialise,
         expect=[(c, (exact(a) @ exact(b)).astype(c.dtype))],
     )
     if specialise:  # Triton splits A's rows between two warpgroups, yet asks for the whole box.
@@ -120,8 +127,9 @@ def flash_attention(q, k, v, out, length, scale, causal: tl.constexpr):
     out.store([head, first, 0], (total / mass[:, None]).to(out.dtype).reshape(1, rows, size))
 
 
-@case(dtype=["fp16", "bf16"], mask=["causal", "full"], size=[64, 128])
-def attention(random, dtype, mask, size):
+@case(dtype=["fp16"], mask=["causal"], size=[64], arch=MULTIPLY)
+@case(dtype=["bf16"], mask=["full"], size=[128], arch=["sm_90", "sm_100"])
+def attention(random, dtype, mask, size, arch):
     heads, length = 2, 200
     q, k, v = (random.normal(size=(heads, length, size)).astype(DTYPES[dtype]) for _ in range(3))
     out = blank(q.shape, dtype)
@@ -138,6 +146,7 @@ def attention(random, dtype, mask, size):
         causal=mask == "causal",
         grid=(2, heads),
         num_warps=8 if size == 128 else 4,
-        shows=["wgmma.mma_async", "cp.async.bulk.tensor.3d", "ex2.approx"],
+        arch=arch,
+        shows=[MULTIPLY[arch], "cp.async.bulk.tensor.3d", "ex2.approx"],
         expect=[(out, weights @ exact(v), error)],
     )

@@ -7,13 +7,7 @@ from triton.experimental.gluon import language as gl
 from triton.experimental.gluon.language.nvidia import hopper
 
 from .foreign import blank, case, exact, launch, small_integers
-from .layouts import accumulator, blocked, core_matrices, offsets, swizzled
-
-
-@gluon.jit
-def to_shared(pointer, rows, columns, plain, layout):
-    values = gl.load(pointer + offsets(rows, columns, plain))
-    return gl.allocate_shared_memory(values.dtype, [rows, columns], layout, values)
+from .layouts import accumulator, blocked, offsets, operand_layout, swizzled, to_shared
 
 
 @gluon.jit
@@ -55,25 +49,19 @@ def product_probe(random, dtype, a_layout, b_layout, n=128, accumulate=1):
     )
 
 
-def operand_layout(rows, swizzle, transposed):
-    if swizzle:
-        return swizzled(swizzle, transposed=transposed)
-    return core_matrices(rows, 128, transposed)
-
-
 MODES = {"dtype": ["fp16", "bf16"], "major": ["k", "mn"], "swizzle": [128, 64, 32, 0]}
 
 
 @case(**MODES)
 def wgmma_a(random, dtype, major, swizzle):
-    a_layout = operand_layout(64, swizzle, transposed=major == "mn")
+    a_layout = operand_layout(64, 128, swizzle, transposed=major == "mn")
     return product_probe(random, dtype, a_layout, swizzled(128, transposed=True))
 
 
 @case(**MODES)
 def wgmma_b(random, dtype, major, swizzle):
     return product_probe(
-        random, dtype, swizzled(128), operand_layout(128, swizzle, transposed=major == "k")
+        random, dtype, swizzled(128), operand_layout(128, 128, swizzle, transposed=major == "k")
     )
 
 

@@ -1,10 +1,14 @@
 """Runs a probe through the CUDA driver API: the simulator's stand-in, or a real libcuda."""
 
 import ctypes
+import functools
 import os
+import shutil
+import tempfile
 from contextlib import ExitStack
 from ctypes import byref, c_char_p, c_int, c_size_t, c_uint, c_uint64, c_void_p
 from pathlib import Path
+from unittest import mock
 
 from .probe import Buffer, TensorMap
 
@@ -14,6 +18,7 @@ SIMULATOR = str(BUILD / "lib/sim/libcuda.so.1")
 JIT_ERROR_LOG, JIT_ERROR_LOG_SIZE = 5, 6
 MAX_DYNAMIC_SHARED_BYTES = 8
 CLUSTER_DIMENSION = 4
+COMPUTE_CAPABILITY = (75, 76)
 
 
 class DriverError(Exception):
@@ -45,6 +50,12 @@ class Driver:
         self.context = c_void_p()
         self.call("cuInit", 0)
         self.call("cuDevicePrimaryCtxRetain", byref(self.context), 0)
+        self.arch = "sm_{}{}".format(*map(self._attribute, COMPUTE_CAPABILITY))
+
+    def _attribute(self, attribute):
+        value = c_int()
+        self.call("cuDeviceGetAttribute", byref(value), attribute, 0)
+        return value.value
 
     def call(self, function, *arguments, log=None):
         status = getattr(self.library, function)(*arguments)
@@ -122,3 +133,12 @@ class Driver:
         pointers = array(c_void_p, [ctypes.addressof(value) for value in values])
         self.call("cuLaunchKernelEx", byref(config), function, pointers, None)
         self.call("cuCtxSynchronize")
+
+
+@functools.cache
+def simulator(arch, kind=Driver):
+    """A library is one GPU for as long as it is loaded, so each GPU gets a copy of the stand-in."""
+    with tempfile.TemporaryDirectory(dir=BUILD) as folder:
+        copy = shutil.copy(SIMULATOR, Path(folder) / f"lib{arch}.so")
+        with mock.patch.dict(os.environ, TILEC_SIM_ARCH=arch):
+            return kind(str(copy))

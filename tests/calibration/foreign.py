@@ -20,6 +20,14 @@ from .probe import Buffer, Expectation, Probe, TensorMap
 
 triton.knobs.cache.dir = str(BUILD / "calibration/triton")
 
+
+def skip_ptxas(backend, stages, *_):
+    """Only the PTX is used, and assembling it would take most of the time."""
+    stages["cubin"] = lambda *_: b""
+
+
+triton.knobs.runtime.add_stages_inspection_hook = skip_ptxas
+
 DTYPES = {
     "fp16": np.float16,
     "bf16": ml_dtypes.bfloat16,
@@ -94,7 +102,7 @@ def descriptor_arguments(tiled, buffers, meta):
     ]
 
 
-def compile_kernel(kernel, arguments, keywords):
+def compile_kernel(kernel, arguments, keywords, arch):
     names = list(inspect.signature(kernel.fn).parameters)
     constants = {name: value for name, value in keywords.items() if name in names}
     options = {name: value for name, value in keywords.items() if name not in names}
@@ -106,7 +114,7 @@ def compile_kernel(kernel, arguments, keywords):
         if isinstance(argument, np.ndarray)
     }
     source = GluonASTSource if kernel.is_gluon() else ASTSource
-    target = GPUTarget("cuda", 90, 32)
+    target = GPUTarget("cuda", int(arch.removeprefix("sm_")), 32)
     return triton.compile(source(kernel, signature, constants, aligned), target, options)
 
 
@@ -138,14 +146,14 @@ class Buffers(dict):
         return [expectation(self[id(array)], *answer) for array, *answer in answers]
 
 
-def launch(kernel, *arguments, expect, grid=(1,), shows=(), **keywords):
+def launch(kernel, *arguments, expect, grid=(1,), shows=(), arch="sm_90", **keywords):
     """Describes `kernel[grid](*arguments, **keywords)`.
 
     Each entry of `expect` is (array, right values) or (array, right values, allowed error).
     The PTX must contain every string in `shows`, so that a case keeps testing what it names.
     """
     arguments = [scalar(argument) for argument in arguments]
-    compiled = compile_kernel(kernel, arguments, keywords)
+    compiled = compile_kernel(kernel, arguments, keywords, arch)
     ptx, meta, buffers, values = compiled.asm["ptx"], compiled.metadata, Buffers(), []
     missing = [text for text in shows if text not in ptx]
     assert not missing, f"the PTX lacks {missing}"
@@ -158,11 +166,13 @@ def launch(kernel, *arguments, expect, grid=(1,), shows=(), **keywords):
     return Probe(
         ptx=ptx,
         kernel=meta.name,
-        grid=(*grid, 1, 1)[:3],
+        grid=(grid[0] * meta.num_ctas, *grid[1:], 1, 1)[:3],
         threads=32 * meta.num_warps,
         shared_bytes=meta.shared,
         arguments=[*values, bytes(8), bytes(8)],  # Triton's two scratch pointers
+        cluster=meta.num_ctas,
         expectations=buffers.expect(expect),
+        arch=arch,
     )
 
 

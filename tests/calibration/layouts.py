@@ -24,6 +24,12 @@ def core_matrices(rows, columns, transposed):
     return gl.SharedLinearLayout(inner[:3] + outer[:3] + inner[3:] + outer[3:])
 
 
+def operand_layout(rows, columns, swizzle, transposed):
+    if swizzle:
+        return swizzled(swizzle, transposed=transposed)
+    return core_matrices(rows, columns, transposed)
+
+
 def accumulator(columns):
     return gl.NVMMADistributedLayout([3, 0], [4, 1], [16, columns, 16])
 
@@ -34,6 +40,12 @@ def offsets(rows: gl.constexpr, columns: gl.constexpr, layout: gl.constexpr):
     row = gl.arange(0, rows, gl.SliceLayout(1, layout))
     column = gl.arange(0, columns, gl.SliceLayout(0, layout))
     return row[:, None] * columns + column[None, :]
+
+
+@gluon.jit
+def to_shared(pointer, rows, columns, plain, layout):
+    values = gl.load(pointer + offsets(rows, columns, plain))
+    return gl.allocate_shared_memory(values.dtype, [rows, columns], layout, values)
 
 
 @gluon.jit

@@ -15,20 +15,20 @@ SWIZZLES = {0: 0, 32: 1, 64: 2, 128: 3}
 
 
 @functools.cache
-def ptx_of(name):
+def ptx_of(name, arch):
     source = Path(__file__).parent / "cuda" / name
     version = subprocess.run(["nvcc", "--version"], check=True, capture_output=True).stdout
     key = hashlib.sha256(version + source.read_bytes()).hexdigest()[:16]
-    cached = BUILD / "calibration/nvcc" / f"{source.stem}-{key}.ptx"
+    cached = BUILD / "calibration/nvcc" / f"{source.stem}-{arch}-{key}.ptx"
     if not cached.exists():
         cached.parent.mkdir(parents=True, exist_ok=True)
         partial = cached.with_suffix(f".{os.getpid()}")
-        subprocess.run(["nvcc", "-ptx", "-arch=sm_90a", "-o", partial, source], check=True)
+        subprocess.run(["nvcc", "-ptx", f"-arch={arch}a", "-o", partial, source], check=True)
         partial.rename(cached)
     return cached.read_text()
 
 
-def launch(file, kernel, *arguments, expect, blocks=1, threads=128, cluster=1):
+def launch(file, kernel, *arguments, expect, blocks=1, threads=128, cluster=1, arch="sm_90"):
     """As `foreign.launch`. The `layout` of a tiled argument is its swizzle in bytes."""
     buffers = Buffers()
 
@@ -39,5 +39,5 @@ def launch(file, kernel, *arguments, expect, blocks=1, threads=128, cluster=1):
         return tensor_map(argument, buffers, element_type, argument.block, swizzle)
 
     values = [value_of(argument) for argument in arguments]
-    grid = (blocks, 1, 1)
-    return Probe(ptx_of(file), kernel, grid, threads, 0, values, cluster, buffers.expect(expect))
+    ptx, grid = ptx_of(file, arch), (blocks, 1, 1)
+    return Probe(ptx, kernel, grid, threads, 0, values, cluster, buffers.expect(expect), arch)

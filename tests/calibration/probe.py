@@ -61,6 +61,7 @@ class Probe:
     arguments: list  # of Buffer, TensorMap or the bytes of a scalar
     cluster: int = 1
     expectations: list = field(default_factory=list)
+    arch: str = "sm_90"
 
     def check(self, driver):
         """Runs on `driver`, and raises unless the answer is right."""

@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 from unittest import mock
 
-from .driver import Driver
+from .driver import simulator
 from .foreign import CASES
 
 for path in sorted(Path(__file__).parent.glob("cases_*.py")):
@@ -15,11 +15,10 @@ for path in sorted(Path(__file__).parent.glob("cases_*.py")):
 
 def checked_forms(probes):
     """Runs `probes` on the simulator, checks their answers, and returns the forms they executed."""
-    simulator = Driver()
     with tempfile.NamedTemporaryFile("r") as forms:
         with mock.patch.dict(os.environ, TILEC_SIM_FORMS=forms.name):
             for probe in probes:
-                probe.check(simulator)
+                probe.check(simulator(probe.arch))
         return set(forms.read().splitlines())
 
 

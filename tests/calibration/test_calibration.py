@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from .driver import SIMULATOR, Driver
+from .driver import Driver, simulator
 from .registry import CASES, checked_forms
 
 SEEDS = range(4)  # one for each way of scheduling warps
@@ -12,17 +12,21 @@ TMA_LOAD = "shared::cluster.global.mbarrier::complete_tx::bytes"
 TMA_STORE = "global.shared.bulk_group"
 
 
-@pytest.fixture(scope="module")
-def driver():
-    return Driver(os.environ.get("TILEC_CALIBRATION_DRIVER", SIMULATOR))
+def driver_for(probe):
+    if "TILEC_CALIBRATION_DRIVER" not in os.environ:
+        return simulator(probe.arch)
+    driver = Driver(os.environ["TILEC_CALIBRATION_DRIVER"])
+    if driver.arch != probe.arch:
+        pytest.skip(f"the case is for {probe.arch}")
+    return driver
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_case(name, driver, monkeypatch):
+def test_case(name, monkeypatch):
     probe = CASES[name]()
     for seed in SEEDS:
         monkeypatch.setenv("TILEC_SIM_SEED", str(seed))
-        probe.check(driver)
+        probe.check(driver_for(probe))
 
 
 def test_every_descriptor_mode_and_swizzle_is_pinned():
@@ -44,8 +48,8 @@ def test_every_descriptor_mode_and_swizzle_is_pinned():
     assert wanted - forms == set()
 
 
-def test_a_wrong_answer_fails(driver):
+def test_a_wrong_answer_fails():
     probe = CASES["shuffles"]()
     probe.ptx = probe.ptx.replace("shfl.sync.up", "shfl.sync.down")
     with pytest.raises(AssertionError, match="values are wrong"):
-        probe.check(driver)
+        probe.check(driver_for(probe))

@@ -14,7 +14,7 @@ TEST(instructions_are_refused_with_their_line) {
         {"add.u32. %r1, %r2, %r3;", "unknown instruction"},
         {"add.rn.rz.f32 %r1, %r2, %r3;", "unknown instruction"},
         {"add.b32 %r1, %r2, %r3;", "unknown instruction"},
-        {"tcgen05.fence::before_thread_sync;", "unknown instruction"},
+        {"tcgen05.fence::before_thread_sync;", "needs sm_100a"},
         {"call f;", "unknown instruction"},
         {".callprototype _();", "unknown directive '.callprototype'"},
         {".reg .b128 wide;", "a type that the simulator knows"},
