@@ -3,6 +3,7 @@
 #include "frontend/conversions.h"
 #include "frontend/expressions.h"
 #include "frontend/scope.h"
+#include "frontend/source_limits.h"
 #include "frontend/specialize.h"
 #include "frontend/tensors.h"
 #include "ir/verify.h"
@@ -100,6 +101,27 @@ static void declare_parameters(Translator *t, BinderList parameters,
         declare_tensor(t, *tensor, declared_role(*tensor), is_present(specialization, *tensor));
 }
 
+static void limit_count(Translator *t, const Op *op, int count, int limit, const char *what) {
+    if (count > limit)
+        fail_too_large(t, op->location, limit, what);
+}
+
+static void limit_costly_operations(Translator *t) {
+    int heavy = 0, span_loops = 0, parallels = 0;
+    EACH_NESTED_OP (op, t->kernel->body) {
+        heavy +=
+            is_access(op) || op->kind == OP_MATMUL || op->kind == OP_REDUCE || op->kind == OP_FOR;
+        span_loops += op->kind == OP_FOR && op->as.loop.axis;
+        parallels += op->kind == OP_PARALLEL;
+        limit_count(t, op, heavy, MAX_HEAVY_OPERATIONS,
+                    "loads, stores, products, reductions and loops");
+        limit_count(t, op, span_loops, MAX_SPAN_LOOPS, "loops over `tiles`");
+        limit_count(t, op, op->results.count, MAX_CARRIED,
+                    "values that one loop or branch changes");
+        limit_count(t, op, parallels, MAX_PARALLELS, "`parallel`s");
+    }
+}
+
 const Kernel *program_build_kernel(Context *context, const Program *program, const char *name,
                                    const Specialization *specialization) {
     static const Specialization unspecialized;
@@ -130,6 +152,7 @@ const Kernel *program_build_kernel(Context *context, const Program *program, con
     declare_parameters(&t, declaration->parameters, specialization);
     translate_without_results(&t, declaration->body);
     errors_finish(t.errors);
+    limit_costly_operations(&t);
     apply_replacements(kernel->body);
     verify_block(context, kernel->body, TILE_LEVEL, "the frontend");
     return kernel;

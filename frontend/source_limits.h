@@ -12,6 +12,10 @@ enum {
     MAX_UNROLL = 4096,
     MAX_STEPS = 1000000, // expressions and statements, after inlining and unrolling
     MAX_OPERATIONS = 100000,
+    MAX_HEAVY_OPERATIONS = 2048, // lowering weighs each of these against the others
+    MAX_SPAN_LOOPS = 256,
+    MAX_CARRIED = 256, // variables that one loop or branch changes
+    MAX_PARALLELS = 64,
     MAX_TILE_ELEMENTS = 1 << 20,
 };
 

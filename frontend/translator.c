@@ -33,15 +33,18 @@ void fail_not_built(const Translator *t, Location location, const char *feature)
     fail_at(t, location, "%s is not built yet", feature);
 }
 
+void fail_too_large(const Translator *t, Location location, int limit, const char *what) {
+    FAIL_AND_STOP(t, location,
+                  "the kernel grows past the limit of %d %s\n"
+                  "help: unroll and inline less; a plain `for` is translated once",
+                  limit, what);
+}
+
 void count_step(Translator *t, Location location) {
-    static const char help[] = "help: unroll and inline less; a plain `for` is translated once";
     if (++t->steps > MAX_STEPS)
-        FAIL_AND_STOP(t, location,
-                      "the kernel grows past the limit of %d expressions and statements\n%s",
-                      MAX_STEPS, help);
+        fail_too_large(t, location, MAX_STEPS, "expressions and statements");
     if (t->context->value_count - t->first_value > MAX_OPERATIONS)
-        FAIL_AND_STOP(t, location, "the kernel grows past the limit of %d operations\n%s",
-                      MAX_OPERATIONS, help);
+        fail_too_large(t, location, MAX_OPERATIONS, "operations");
 }
 
 void descend(Translator *t, Location location) {

@@ -53,6 +53,7 @@ _Noreturn void fail_at(const Translator *t, Location location, const char *forma
 // For an error after which any others would be noise.
 #define FAIL_AND_STOP(t, ...) ((t)->errors->stops = true, fail_at(t, __VA_ARGS__))
 _Noreturn void fail_expected(const Translator *t, const char *expected, Item found);
+_Noreturn void fail_too_large(const Translator *t, Location location, int limit, const char *what);
 _Noreturn void fail_not_built(const Translator *t, Location location, const char *feature);
 
 // Every expression and statement is translated between these two, which hold it to the limits.

@@ -66,7 +66,16 @@ TEST(inlining_and_unrolling_are_limited) {
           {"unroll for i in 0..4097 {}", "more iterations than the limit of 4096"},
           {"unroll for i in -9223372036854775808..9223372036854775807 {}", "limit of 4096"},
           {"`3 unroll for i in 0..4096 {``3 }`", "1000000 expressions"},
-          {"`2 unroll for i in 0..4096 {` c[m, n] += x; `2 }`", "100000 operations"});
+          {"`2 unroll for i in 0..4096 {` c[m, n] += x; `2 }`", "100000 operations"},
+          {"unroll for i in 0..1023 { c[m, n] += x; }", BUILDS},
+          {"unroll for i in 0..1024 { c[m, n] += x; }", "t.tile:2:…2048 loads, stores"},
+          {"`256 var y$ = s;` if s > 0 { `256 y$ = 0;` }", BUILDS},
+          {"`257 var y$ = s;` if s > 0 { `257 y$ = 0;` }", "256 values that one loop or branch"},
+          {"unroll for i in 0..256 { for j in tiles(N) {} }", BUILDS},
+          {"unroll for i in 0..257 { for j in tiles(N) {} }", "256 loops over `tiles`"});
+    CHECK(expanded_kernel,
+          {"kernel k() { `64 parallel i in 0..1 {}` }", BUILDS},
+          {"kernel k() { `65 parallel i in 0..1 {}` }", "limit of 64 `parallel`s"});
 }
 
 TEST(tiles_are_limited) {
