@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { OPEN_SPAN_SIZE = 64, MOST_ELEMENTWISE_OPERANDS = 3 };
+enum { OPEN_SPAN_SIZE = 64, MOST_ELEMENTWISE_OPERANDS = 3, MOST_HELD_ELEMENTS = 1 << 26 };
 
 // The positions that exist, in row-major order. Each value has one tile, which every trip reuses.
 typedef struct Tile {
@@ -25,6 +25,7 @@ typedef struct Evaluator {
     const HostTensor *tensors;
     VEC(Tile *) tiles; // by value id
     const Span *spans; // innermost first
+    int64_t held;      // elements, in all tiles
 } Evaluator;
 
 // Visits the positions of a tile in row-major order.
@@ -85,6 +86,15 @@ static int64_t integer_operand(Evaluator *evaluator, const Op *op, int index) {
     return operand_tile(evaluator, op, index)->items[0].integer;
 }
 
+static void reserve_elements(Evaluator *evaluator, const Value *value, int64_t count) {
+    if (count > MOST_HELD_ELEMENTS - evaluator->held)
+        context_fail(evaluator->context, (value->op ? value->op : value->block->owner)->location,
+                     "the kernel's tiles pass the reference evaluator's limit of %d elements\n"
+                     "help: unroll less, or use smaller tiles",
+                     MOST_HELD_ELEMENTS);
+    evaluator->held += count;
+}
+
 // Gives a value's tile its present shape, ready to be filled.
 static Tile *prepare(Evaluator *evaluator, const Value *value) {
     Tile *tile = tile_of(evaluator, value);
@@ -93,10 +103,11 @@ static Tile *prepare(Evaluator *evaluator, const Value *value) {
     for (int axis = 0; axis < tile->rank; axis++) {
         tile->lengths[axis] = axis_length(evaluator, value->type.axes[axis]);
         if (__builtin_mul_overflow(tile->count, tile->lengths[axis], &tile->count))
-            tile->count = INT64_MAX; // which the arena refuses
+            tile->count = INT64_MAX;
     }
     if (!tile->items || tile->count > tile->capacity) {
         tile->capacity = tile->count > 2 * tile->capacity ? tile->count : 2 * tile->capacity;
+        reserve_elements(evaluator, value, tile->capacity);
         tile->items = ARENA_ARRAY(&evaluator->context->arena, Scalar, tile->capacity);
     }
     return tile;
