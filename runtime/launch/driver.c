@@ -41,10 +41,13 @@ const char *describe_result(Attempt *attempt, const Driver *driver, CUresult res
     return arena_printf(arena, "%s%s%s", name, *report ? "\n" : "", report);
 }
 
+tilec_status status_of(CUresult failure) {
+    return failure == CUDA_ERROR_OUT_OF_MEMORY ? TILEC_ERROR_MEMORY : TILEC_ERROR_DEVICE;
+}
+
 void check_result(Attempt *attempt, const Driver *driver, CUresult result, const char *action) {
     if (result == CUDA_SUCCESS)
         return;
-    attempt_fail(attempt,
-                 result == CUDA_ERROR_OUT_OF_MEMORY ? TILEC_ERROR_MEMORY : TILEC_ERROR_DEVICE,
-                 NOWHERE, "cannot %s: %s", action, describe_result(attempt, driver, result));
+    attempt_fail(attempt, status_of(result), NOWHERE, "cannot %s: %s", action,
+                 describe_result(attempt, driver, result));
 }

@@ -47,6 +47,8 @@ typedef DriverFunction DriverLookup(void *library, const char *name);
 void fill_driver(Attempt *attempt, Driver *driver, DriverLookup *lookup, void *library);
 void load_driver(Attempt *attempt, Driver *driver);
 
+tilec_status status_of(CUresult failure);
+
 // Says why `result` came about, in the attempt's arena.
 const char *describe_result(Attempt *attempt, const Driver *driver, CUresult result);
 

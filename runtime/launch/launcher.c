@@ -122,7 +122,7 @@ static void load_image(Attempt *attempt, Module *module) {
                                                          COUNT_OF(options), options, values);
     if (result != CUDA_SUCCESS) {
         const char *reason = describe_result(attempt, module->driver, result);
-        attempt_fail(attempt, TILEC_ERROR_DEVICE, NOWHERE, "cannot load '%s': %s%s%s",
+        attempt_fail(attempt, status_of(result), NOWHERE, "cannot load '%s': %s%s%s",
                      module->plan->interface->name, reason, strstr(reason, log) ? "" : "\n",
                      strstr(reason, log) ? "" : log);
     }
