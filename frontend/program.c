@@ -40,7 +40,11 @@ static const Source *new_source(Loader *loader, const char *path, const char *te
     loader->total_bytes += length;
     size_t byte_order_mark = length >= 3 && memcmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
     source->length = length - byte_order_mark;
-    source->text = arena_strndup(arena, text + byte_order_mark, source->length);
+    char *copy = arena_strndup(arena, text + byte_order_mark, source->length);
+    for (char *at = copy; (at = strchr(at, '\r')); at++)
+        if (at[1] != '\n') // it ends a line by itself
+            *at = '\n';
+    source->text = copy;
     return source;
 }
 

@@ -44,9 +44,12 @@ FLOAT    {DIGITS}("."{DIGITS}{EXPONENT}?|{EXPONENT})
 NAME     [A-Za-z_][A-Za-z0-9_]*
 STRING   \"([^"\\\r\n]|\\[^\r\n])*
 
+/* Text that is copied from a web page has these. */
+NO_BREAK_SPACE \xC2\xA0
+
 %%
 
-[ \t\r\f]+ |
+([ \t\r\f]|{NO_BREAK_SPACE})+ |
 #[^\r\n]*  ;
 <*>\n {
     yyextra->line++;

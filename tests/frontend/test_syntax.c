@@ -134,6 +134,8 @@ TEST(text_encodings_change_nothing) {
         {"\xEF\xBB\xBFkernel k(a:\tf32[N]) {\r\n\trequire N > 1 # größer\r\n\tand N < 9;\r\n}\r\n",
          expected},
         {"\xEF\xBB\xBF?", "t.tile:1:1: error"},
+        {"kernel\u00A0k(a: f32[N]) {\r# comment\rrequire N > 1 and N < 9; }", expected},
+        {"# a\r\r?\r", "t.tile:3:1: error"},
         {"# ü\r\n\r\n?\r\n", "t.tile:3:1: error"});
     CHECK(utf16_tree, {"f\0n\0", "1:2: error: this is not UTF-8 text"});
 }
