@@ -18,6 +18,14 @@ add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototy
                     -ffp-contract=off -ffunction-sections -fdata-sections)
 # conda-forge's LLVM has a relocation (a push from the GOT) that ld 2.40 relaxes into a jump.
 add_link_options(LINKER:--no-relax)
+option(TILEC_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(TILEC_FUZZ "Build tests/fuzz for libFuzzer, with the sanitizers; needs Clang" OFF)
+if(TILEC_SANITIZE OR TILEC_FUZZ)
+    set(CMAKE_C_FLAGS_RELEASE "-Og -g1") # builds several times as fast as -O3 with the checks
+    add_compile_options(-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
+                        -fno-omit-frame-pointer $<$<BOOL:${TILEC_FUZZ}>:-fsanitize=fuzzer-no-link>)
+    add_link_options(-fsanitize=address,undefined)
+endif()
 include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 
 find_path(TILEC_CUDA_INCLUDE cuda.h HINTS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES include

@@ -154,12 +154,31 @@ set_up_linters() {
         'find_version clang-tidy 14   | clang-tidy-14   | clang-tools=14'
 }
 
+has_fuzzer() {
+    local clang
+    clang=$(find_version clang 14) &&
+        [[ -f $("$clang" -print-resource-dir)/lib/linux/libclang_rt.fuzzer-x86_64.a ]]
+}
+
+set_up_fuzzer() {
+    provide "$tools/linters" 'has_fuzzer | clang-14 libclang-rt-14-dev | clangxx=14 compiler-rt=14'
+}
+
+# Configures the build folder $1. Further arguments go to `cmake`.
+configure() {
+    say "building in $1"
+    CMAKE_GENERATOR=Ninja CMAKE_PREFIX_PATH=$tools/compiler cmake -S "$root" -B "$@" \
+        -DTILEC_CUDA_INCLUDE="$CUDA_HOME/include" \
+        -DTILEC_LLVM_CONFIG="$(find_version llvm-config 22)" >/dev/null
+}
+
 # Sets up and builds. Its arguments go to `cmake --build`.
 build() {
     set_up_compiler
-    say "building in $TILEC_BUILD"
-    CMAKE_GENERATOR=Ninja CMAKE_PREFIX_PATH=$tools/compiler cmake -S "$root" -B "$TILEC_BUILD" \
-        -DTILEC_CUDA_INCLUDE="$CUDA_HOME/include" \
-        -DTILEC_LLVM_CONFIG="$(find_version llvm-config 22)" >/dev/null
+    configure "$TILEC_BUILD"
     cmake --build "$TILEC_BUILD" --parallel "$(nproc)" "$@" >&2
+}
+
+run_unit_tests() {
+    ctest --test-dir "$1" --parallel "$(nproc)" --output-on-failure --timeout 300
 }
