@@ -14,11 +14,17 @@ static inline void compute_f32(const Warp *warp, const Instruction *in, int row,
     const void *operands[3];
     for (int i = 0; i < 3; i++)
         operands[i] = (const Row *)source(warp, in, 1 + i) + row;
-    uint32_t flushed[3][WARP_LANES];
+    uint32_t converted[3][WARP_LANES];
+    for (int i = 0; in->source_type && i + 2 < in->operand_count; i++) { // mixed precision
+        EVERY_LANE (lane)
+            converted[i][lane] =
+                f32_bits(widen_half(((const uint32_t *)operands[i])[lane], in->source_type));
+        operands[i] = converted[i];
+    }
     for (int i = 0; has(in, MOD_FTZ) && i + 1 < in->operand_count; i++) {
         EVERY_LANE (lane)
-            flushed[i][lane] = flush_f32(((const uint32_t *)operands[i])[lane]);
-        operands[i] = flushed[i];
+            converted[i][lane] = flush_f32(((const uint32_t *)operands[i])[lane]);
+        operands[i] = converted[i];
     }
     float d[WARP_LANES];
     operation(d, operands[0], operands[1], operands[2]);
@@ -187,6 +193,10 @@ static const char *apply_rounding(Instruction *in) {
         ROW(opcode " " optional "rn ?ftz ?sat f16|f16x2", signature, half_handler), \
         ROW(opcode " " optional "rn bf16|bf16x2", signature, half_handler, .needs = NEEDS_SM_80)
 
+#define MIXED(opcode, optional, signature, handler)                             \
+    ROW(opcode " " optional ROUNDINGS " ?sat f32 f16|bf16", signature, handler, \
+        .needs = NEEDS_SM_100, .prepare = apply_rounding)
+
 #define IEEE(opcode, signature, handler)                           \
     ROUNDED(opcode " " ROUNDINGS " ?ftz f32", signature, handler), \
         ROUNDED(opcode " " ROUNDINGS " f64", signature, handler)
@@ -200,6 +210,9 @@ const Definition sim_float_instructions[] = {
     BASIC("sub", "?", "daa", subtract, subtract),
     BASIC("mul", "?", "daa", multiply, multiply),
     BASIC("fma", "", "daaa", multiply_add, multiply_add_halves),
+    MIXED("add", "?", "dba", add),
+    MIXED("sub", "?", "dba", subtract),
+    MIXED("fma", "", "dbba", multiply_add),
     ROW("fma rn ?ftz relu " HALF_TYPES, "daaa", multiply_add_halves, .needs = NEEDS_SM_80),
     IEEE("mad", "daaa", multiply_add),
     IEEE("div", "daa", divide),
