@@ -12,7 +12,10 @@ NUMPY=(numpy==2.4.6)
 PYTEST=(pytest==9.2.0)
 ML_DTYPES=(ml-dtypes==0.7.0)
 TEST_TOOLS=("${NUMPY[@]}" "${PYTEST[@]}" "${ML_DTYPES[@]}" pytest-xdist==3.9.0 triton==3.6.0)
-LINT_TOOLS=(ruff==0.17.8 mypy==2.5.0)
+REPORT_TOOLS=(matplotlib==3.11.2 tabulate==0.10.0)
+TORCH=(torch==2.11.0)
+CUTILE='cuda-tile[tileiras]==1.9.0'
+LINT_TOOLS=(ruff==0.17.8 mypy==2.5.0 types-tabulate==0.10.0.20261006)
 NVDISASM=(nvidia-cuda-nvdisasm==13.5.76)
 CUDA_WHEELS=(nvidia-cuda-runtime==13.0.96 nvidia-cuda-nvcc==13.0.88 nvidia-nvvm==13.0.88
     nvidia-cuda-crt==13.0.88 nvidia-cuda-cccl==13.0.85)
@@ -143,8 +146,18 @@ has_llvm() {
 }
 
 set_up_tests() {
-    set_up_python "${TEST_TOOLS[@]}" "${NVDISASM[@]}"
+    set_up_python "${TEST_TOOLS[@]}" "${REPORT_TOOLS[@]}" "${NVDISASM[@]}"
     link_tool "$(wheel_toolkit)/bin/nvdisasm"
+}
+
+# In a folder of its own, since it needs a newer toolkit's wheels than the build and PyTorch do.
+set_up_cutile() {
+    local folder=$tools/cutile-${CUTILE##*=}
+    if [[ ! -d $folder ]]; then
+        say "installing with pip, in $folder: $CUTILE"
+        python3 -m pip install --quiet --disable-pip-version-check --target "$folder" "$CUTILE"
+    fi
+    export PYTHONPATH=$folder${PYTHONPATH:+:$PYTHONPATH}
 }
 
 set_up_linters() {

@@ -190,7 +190,8 @@ def main() -> int:
     run_tests(jobs, options)
     if (ROOT / "bench/run").exists() and not options.no_bench:
         report(gpu, jobs, folder)  # in case the host's time runs out
-        bench = Job("bench", "bench/run", [str(ROOT / "bench/run"), "--output", str(folder)])
+        command = [str(ROOT / "bench/run"), "--quick", "--output", str(folder)]
+        bench = Job("bench", "bench/run", command)
         bench.run(options.bench_minutes * 60)
         print(bench.output)
         jobs.append(bench)

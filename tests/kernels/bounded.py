@@ -9,7 +9,7 @@ import re
 import ml_dtypes
 import numpy as np
 
-from .harness import ROOT
+from bench.paths import ROOT
 
 EPSILON = 2.0**-23  # a whole f32 ulp, since tensor cores truncate
 FLUSHED = 2.0**-126

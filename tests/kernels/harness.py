@@ -1,100 +1,30 @@
 """Launches kernels on NumPy views through libtilec.so, and checks that nothing else is written."""
 
-import ctypes
 import functools
 import os
 from contextlib import ExitStack, contextmanager
-from ctypes import byref, c_char_p, c_int, c_int64, c_size_t, c_void_p
+from ctypes import c_size_t, c_void_p
 from pathlib import Path
 from unittest import mock
 
 import numpy as np
 
+from bench import libtilec
+from bench.libtilec import ERROR_DEVICE, NO_LIMIT, ROLE_IN, TilecError, call, create, library
+from bench.paths import KERNELS
+
 from .tensors import POISON, TYPES
 
-ROOT = Path(__file__).resolve().parents[2]
-BUILD = ROOT / os.environ.get("TILEC_BUILD", "build")
-LIBRARY = BUILD / "lib/libtilec.so"
 DEVICE = os.environ.get("TILEC_TEST_DEVICE", "sim")
-
-# From include/tilec.h.
-DEVICE_KINDS = ("cuda", "sim", "ref")
-ERROR_COMPILE, ERROR_ARGUMENT, ERROR_DEVICE = 1, 2, 4
-TENSOR, SIGNED, REAL = 1, 2, 4
-ROLE_IN, EMIT_PTX, MAX_RANK, MESSAGE_BYTES = 1, 4, 8, 4096
-
+TYPE_NAMES = {dtype: name for name, dtype in TYPES.items()}
 WORKSPACE_GUARD = 256
-NO_LIMIT = 2**64 - 1
-
-
-class Tensor(ctypes.Structure):
-    _fields_ = (
-        ("data", c_void_p),
-        ("type", c_int),
-        ("rank", c_int),
-        ("extents", c_int64 * MAX_RANK),
-        ("strides", c_int64 * MAX_RANK),
-    )
-
-
-class Payload(ctypes.Union):
-    _fields_ = (("tensor", Tensor), ("integer", c_int64), ("real", ctypes.c_double))
-
-
-class Argument(ctypes.Structure):
-    _fields_ = (("kind", c_int), ("payload", Payload))
-
-
-class Setting(ctypes.Structure):
-    _fields_ = (("name", c_char_p), ("value", c_char_p))
-
-
-class Options(ctypes.Structure):
-    _fields_ = (
-        ("kernel", c_char_p),
-        ("definitions", ctypes.POINTER(Setting)),
-        ("definition_count", c_int),
-        ("hints", ctypes.POINTER(Setting)),
-        ("hint_count", c_int),
-        ("table", c_char_p),
-    )
-
-
-class Parameter(ctypes.Structure):
-    _fields_ = (("name", c_char_p), ("role", c_int))
-
-
-class TilecError(Exception):
-    def __init__(self, status, message):
-        super().__init__(message)
-        self.status = status
-
-
-@functools.cache
-def library():
-    loaded = ctypes.CDLL(str(LIBRARY))
-    loaded.tilec_parameters.restype = ctypes.POINTER(Parameter)
-    return loaded
-
-
-def call(name, *arguments):
-    message = ctypes.create_string_buffer(MESSAGE_BYTES)
-    status = getattr(library(), f"tilec_{name}")(*arguments, message)
-    if status:
-        raise TilecError(status, message.value.decode(errors="replace"))
-
-
-def create(name, *arguments):
-    handle = c_void_p()
-    call(name, *arguments, byref(handle))
-    return handle
 
 
 @functools.cache
 def device():
     # With few SMs, small problems still make persistent kernels loop.
     with mock.patch.dict(os.environ, TILEC_SIM_SMS=os.environ.get("TILEC_SIM_SMS", "3")):
-        return create("device_open", DEVICE_KINDS.index(DEVICE), None)
+        return libtilec.open_device(DEVICE)
 
 
 def forget_device():
@@ -125,8 +55,7 @@ def download(array, address):
 
 def describe(address, dtype, shape, strides):
     """A tensor that is already on the device. Strides count elements."""
-    code = list(TYPES.values()).index(dtype) + 1
-    return Tensor(address, code, len(shape), tuple(shape), tuple(strides))
+    return libtilec.tensor(address, TYPE_NAMES[dtype], shape, strides)
 
 
 class Mirror:
@@ -171,58 +100,24 @@ class Mirrors:
 
     def argument(self, parameter, value):
         if isinstance(value, np.ndarray):
-            value = self.tensor(parameter.name.decode(), value, parameter.role != ROLE_IN)
-        if isinstance(value, Tensor):
-            return Argument(TENSOR, Payload(tensor=value))
-        if isinstance(value, float):
-            return Argument(REAL, Payload(real=value))
-        return Argument() if value is None else Argument(SIGNED, Payload(integer=value))
+            return self.tensor(parameter.name.decode(), value, parameter.role != ROLE_IN)
+        return value
 
 
-def setting_text(value):
-    return str(value).lower()
-
-
-def settings(pairs):
-    items = [Setting(name.encode(), setting_text(value).encode()) for name, value in pairs]
-    return (Setting * len(items))(*items), len(items)
-
-
-class Kernel:
+class Kernel(libtilec.Kernel):
     """Call it with NumPy views, numbers, `describe`d tensors, or None for an absent argument."""
-
-    def __init__(self, path, name=None, hints=(), definitions=(), text=None):
-        self.options = Options(name and name.encode(), *settings(definitions), *settings(hints))
-        self.program = create("program_load", bytes(path), text and text.encode())
-        self.handle = create("kernel_create", self.program, byref(self.options))
-        self.parameters = library().tilec_parameters(self.handle, byref(c_int()))
-
-    def ptx(self):
-        text = c_char_p()
-        try:
-            call("emit", self.program, byref(self.options), None, EMIT_PTX, byref(text))
-            return text.value.decode()
-        finally:
-            ctypes.CDLL(None).free(text)
-
-    def variant_count(self):
-        return library().tilec_variant_count(self.handle)
 
     def prepare(self, *values, mirrors=None, limit=NO_LIMIT):
         """Returns the arguments in C form, and the size of the workspace."""
         mirrors = mirrors or Mirrors(None)
         items = [mirrors.argument(self.parameters[i], value) for i, value in enumerate(values)]
-        arguments, needed = (Argument * len(items))(*items), c_size_t()
-        call(
-            "prepare", self.handle, device(), arguments, len(items), c_size_t(limit), byref(needed)
-        )
-        return arguments, needed.value
+        arguments = libtilec.pack(items)
+        return arguments, self.load(device(), arguments, limit)
 
     def launch(self, values, mirrors):
         arguments, needed = self.prepare(*values, mirrors=mirrors)
         workspace = np.full(needed + WORKSPACE_GUARD, POISON, np.uint8)[:needed]
-        memory = c_void_p(mirrors.tensor("workspace", workspace, True).data), c_size_t(needed)
-        call("launch", self.handle, device(), arguments, len(values), *memory, None)
+        self.queue(device(), arguments, mirrors.tensor("workspace", workspace, True).data, needed)
         call("synchronize", device(), None)
         for mirror in mirrors.by_buffer.values():
             mirror.fetch()
@@ -241,7 +136,7 @@ cached_kernel = functools.cache(Kernel)
 
 
 def source_path(file):
-    shipped = ROOT / "kernels" / f"{file}.tile"
+    shipped = KERNELS / f"{file}.tile"
     return shipped if shipped.exists() else Path(__file__).parent / "sources" / shipped.name
 
 

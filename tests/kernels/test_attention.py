@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
 
+from bench.libtilec import ERROR_ARGUMENT, TilecError
+
 from .bounded import assert_close
-from .harness import ERROR_ARGUMENT, TilecError, kernel
+from .harness import kernel
 from .references import attend, attention_logits, causal_mask
 from .tensors import AWKWARD_LAYOUTS, FLOATS, Data
 

@@ -12,9 +12,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from bench.libtilec import ERROR_ARGUMENT, ERROR_COMPILE, TilecError
+
 from . import harness
 from .bounded import assert_close, assert_same, exact
-from .harness import ERROR_ARGUMENT, ERROR_COMPILE, Kernel, TilecError, describe, kernel
+from .harness import Kernel, describe, kernel
 from .tensors import Data, tensor
 
 TOKEN = re.compile(r'"[^"]*"|\w+(?:\.\d+|-\d+)?|[^\w\s]+')
@@ -190,7 +192,7 @@ assert ".entry" in kernel("gemm").ptx()
 def test_two_llvms_in_one_process(tmp_path, monkeypatch):
     script = tmp_path / "beside_triton.py"
     script.write_text(BESIDE_TRITON)
-    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[1]))
+    monkeypatch.setenv("PYTHONPATH", ":".join(map(str, Path(__file__).parents[1:3])))
     monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path / "cache"))
     done = subprocess.run([sys.executable, script], capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr

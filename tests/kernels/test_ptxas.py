@@ -5,7 +5,9 @@ import subprocess
 
 import pytest
 
-from .harness import BUILD, source_path
+from bench.paths import BUILD
+
+from .harness import source_path
 from .test_attention import HEAD_SIZES
 from .test_attention_variants import VARIATIONS
 

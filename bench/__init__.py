@@ -1,0 +1,1 @@
+"""tilec beside its peers. docs/benchmarks.md gives the method."""

@@ -1,0 +1,1 @@
+"""The peers' kernels. These modules import only their own compiler."""
