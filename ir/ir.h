@@ -58,6 +58,8 @@ typedef struct Access {
     Buffer *buffer;   // of a copy or a TMA store
     Channel *channel; // of a copy
     bool multicast;   // whether every block of the cluster makes this same copy
+    bool is_halved;   // whether each of the two holds only its half along `halved_axis`
+    int halved_axis;
 } Access;
 
 typedef struct Hint {
@@ -79,10 +81,11 @@ enum { LOOP_START, LOOP_END, LOOP_STEP, LOOP_CARRIED }; // operands of a loop
 // A span that starts at `position` holds min(step, end - position) positions, where the step is
 // the axis_size of `axis`.
 typedef struct Loop {
-    const Axis *axis; // the span that the range is cut into, or NULL
-    int stop;         // the carried bool that ends the loop when yielded true, or NEVER_STOPS
-    bool is_work;     // whether its iterations are a parallel's independent blocks
-    bool is_clean;    // whether it is the part of a loop that needs no masks
+    const Axis *axis;     // the span that the range is cut into, or NULL
+    int stop;             // the carried bool that ends the loop when yielded true, or NEVER_STOPS
+    bool is_work;         // whether its iterations are a parallel's independent blocks
+    bool is_clean;        // whether it is the part of a loop that needs no masks
+    bool keeps_in_flight; // whether products run on from one iteration to the next
     bool stays_rolled, always_runs;
 } Loop;
 
@@ -114,7 +117,7 @@ typedef union Attributes {
     Buffer *buffer;
     const Mma *mma;
     const Accumulator *accumulator;
-    int pending, parameter, half;
+    int pending, handoff, parameter, half;
     const char *special, *ptx;
 } Attributes;
 

@@ -70,11 +70,11 @@ static void print_mma(Text *text, const Mma *mma) {
 }
 
 static void print_scheduled_attributes(Text *text, const Op *op) {
+    static const char *const jobs[] = {"consumer", "producer", "issuer"};
     const Attributes *as = &op->as;
     switch (op->kind) {
     case OP_ROLE:
-        text_printf(text, " %s of %d threads", as->role->is_producer ? "producer" : "consumer",
-                    as->role->threads);
+        text_printf(text, " %s of %d threads", jobs[as->role->job], as->role->threads);
         break;
     case OP_ACQUIRE:
     case OP_SKIP:
@@ -87,6 +87,10 @@ static void print_scheduled_attributes(Text *text, const Op *op) {
     case OP_MMA:
     case OP_MMA_ISSUE: print_mma(text, as->mma); break;
     case OP_MMA_WAIT: text_printf(text, " %d", as->pending); break;
+    case OP_SIGNAL:
+    case OP_COMMIT:
+    case OP_AWAIT: text_printf(text, " handoff%d", as->handoff); break;
+    case OP_ACCUMULATOR_SCALE:
     case OP_ACCUMULATOR_READ:
     case OP_ACCUMULATOR_WRITE: text_printf(text, " accumulator%d", as->accumulator->id); break;
     case OP_PARAMETER: text_printf(text, " %d", as->parameter); break;

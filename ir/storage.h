@@ -29,14 +29,19 @@ struct Channel {
 
 struct Accumulator {
     int id;
+    Element element;
     const Layout *layout;
     int row_axis; // of the tile: the one that the instruction's rows run along
+    int column;   // its first in tensor memory, if it lives there
 };
 
 typedef struct MmaOperand {
-    const Buffer *buffer; // NULL where it is in registers
-    int depth_axis;       // the buffer's axis that is summed over
+    const Buffer *buffer;    // NULL where it is in registers or tensor memory
+    const Accumulator *home; // in tensor memory
+    int depth_axis;          // the buffer's axis that is summed over
 } MmaOperand;
+
+enum { MMA_ADDEND = 2, MMA_FACTOR }; // operands after a and b
 
 struct Mma {
     MmaOperand a, b;
@@ -47,7 +52,7 @@ struct Mma {
 };
 
 struct Role {
-    bool is_producer;
+    enum { JOB_COMPUTE, JOB_COPY, JOB_ISSUE } job;
     int first_thread, threads;
     int registers; // for each thread
 };

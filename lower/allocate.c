@@ -1,27 +1,83 @@
-// Lays out shared memory. Temporaries whose lifetimes do not meet share space, and what is left
-// deepens the rings.
+// Lays out shared and tensor memory. Temporaries and accumulators whose lifetimes do not meet share
+// space, and the shared memory that is left deepens the rings.
 #include "lower/analysis.h"
 #include "lower/buffers.h"
 #include "lower/passes.h"
 
-enum { DOUBLE_BUFFERED = 2 };
+enum { DOUBLE_BUFFERED = 2, COLUMN_ALIGNMENT = 8 };
 
 typedef struct Lifetime {
-    Buffer *buffer;
-    int first, last;
+    int *offset;
+    int size, first, last;
 } Lifetime;
 
 static int first_free_offset(const Lifetime *placed, int count, const Lifetime *next) {
     int offset = 0;
-    for (int i = 0; i < count; i++) {
-        const Buffer *other = placed[i].buffer;
-        if (placed[i].last >= next->first && other->offset < offset + next->buffer->stage_bytes &&
-            offset < other->offset + other->stage_bytes) {
-            offset = other->offset + other->stage_bytes;
+    for (int i = 0; i < count; i++)
+        if (placed[i].last >= next->first && next->last >= placed[i].first &&
+            *placed[i].offset < offset + next->size &&
+            offset < *placed[i].offset + placed[i].size) {
+            offset = *placed[i].offset + placed[i].size;
             i = -1;
         }
-    }
     return offset;
+}
+
+// Returns the space used, but gives up once that passes `limit`.
+static int place_all(const Lifetime *lifetimes, int count, int limit) {
+    int end = 0;
+    for (int i = 0; i < count && end <= limit; i++) {
+        *lifetimes[i].offset = first_free_offset(lifetimes, i, &lifetimes[i]);
+        end = MAX(end, *lifetimes[i].offset + lifetimes[i].size);
+    }
+    return end;
+}
+
+// A product uses its accumulators until it is waited for, and a read until the next effect.
+static int end_of_use(const Function *function, const Op *op) {
+    if (op->kind == OP_MMA_ISSUE)
+        while (op->next && !(op->kind == OP_MMA_WAIT && op->as.pending == 0))
+            op = op->next;
+    while (op->kind == OP_CONSTANT || is_computed_on_demand(function, op))
+        op = op->next;
+    return op->order;
+}
+
+static void extend_life(const Function *function, Lifetime *lifetimes,
+                        const Accumulator *accumulator, const Op *op) {
+    if (!accumulator)
+        return;
+    Lifetime *life = &lifetimes[accumulator->id];
+    if (!life->offset) {
+        int words = layout_registers(accumulator->layout) * element_bytes(accumulator->element) / 4;
+        *life = (Lifetime){&function->accumulators.items[accumulator->id]->column,
+                           round_up(words, COLUMN_ALIGNMENT), op->order, 0};
+    }
+    life->last = MAX(life->last, end_of_use(function, op));
+    for (const Op *owner = op->parent->owner; owner && owner->order > life->first;
+         owner = owner->parent->owner)
+        life->last = MAX(life->last, last_order(owner));
+}
+
+void allocate_tensor_memory(Function *function) {
+    if (!function->issuer)
+        return;
+    Arena *arena = &function->context->arena;
+    Lifetime *lifetimes = ARENA_ARRAY(arena, Lifetime, function->accumulators.count);
+    number_ops(function->body);
+    EACH_NESTED_OP (op, function->body) {
+        bool issues = op->kind == OP_MMA_ISSUE;
+        extend_life(function, lifetimes,
+                    issues ? op->as.mma->accumulator : accessed_accumulator(op), op);
+        extend_life(function, lifetimes, issues ? op->as.mma->a.home : NULL, op);
+    }
+    int groups = computing_threads(function->schedule) / GROUP_THREADS,
+        limit = function->unit->memory_columns;
+    function->memory_columns = place_all(lifetimes, function->accumulators.count, limit);
+    if (function->memory_columns * groups > limit)
+        function->misfit =
+            arena_printf(arena, "it needs %d columns of tensor memory, and %s has %d",
+                         function->memory_columns * groups, function->target->name, limit);
 }
 
 // A buffer that several copies of a loop's body fill lives from the first to the last.
@@ -35,19 +91,22 @@ static int64_t place_temporaries(const Function *function) {
         if (!buffer || op->kind == OP_SHARED_LOAD)
             continue;
         if (!places[buffer->id]) {
-            lifetimes[count] = (Lifetime){buffer, op->order, 0};
+            lifetimes[count] = (Lifetime){&buffer->offset, buffer->stage_bytes, op->order, 0};
             places[buffer->id] = ++count;
         }
         lifetimes[places[buffer->id] - 1].last =
             op->kind == OP_REDUCE ? op->order : last_uses[result(op)->id];
     }
-    int64_t end = 0;
-    for (int i = 0; i < count && end <= function->target->shared_bytes; i++) {
-        Buffer *buffer = lifetimes[i].buffer;
-        buffer->offset = first_free_offset(lifetimes, i, &lifetimes[i]);
-        end = MAX(end, buffer->offset + buffer->stage_bytes);
-    }
-    return end;
+    return place_all(lifetimes, count, function->target->shared_bytes);
+}
+
+// Each product may need a signal before it and a commit after it, for each group.
+static int most_handoff_barriers(const Function *function) {
+    int products = 0;
+    if (function->issuer)
+        EACH_NESTED_OP (op, function->body)
+            products += op->kind == OP_MMA_ISSUE;
+    return 2 * products * computing_threads(function->schedule) / GROUP_THREADS;
 }
 
 // Returns the bytes in use. Offsets are right only if that many fit.
@@ -59,14 +118,19 @@ static int64_t place_rings(Function *function, int64_t offset) {
             offset += (int64_t)(*buffer)->stages * (*buffer)->stage_bytes;
         }
     function->staging_offset = (int)offset;
-    offset += (int64_t)function->staging_slots * PATCH_BYTES *
-              (computing_threads(function->schedule) / WARP_THREADS);
+    if (function->staging_slots)
+        offset += (int64_t)function->staging_slots * patch_bytes(function) *
+                  (computing_threads(function->schedule) / WARP_THREADS);
     VEC_EACH (channel, function->channels) {
         (*channel)->barriers = (int)offset;
         offset += (int64_t)2 * BARRIER_BYTES * (*channel)->stages;
     }
+    if (!has_helpers(function))
+        return offset;
     function->landing_barrier = (int)offset;
-    return offset + (function->producer ? BARRIER_BYTES : 0);
+    function->memory_address = function->landing_barrier + BARRIER_BYTES;
+    function->handoff_barriers = function->memory_address + BARRIER_BYTES;
+    return offset + (int64_t)BARRIER_BYTES * (2 + most_handoff_barriers(function));
 }
 
 static bool try_to_grow(Function *function, int64_t start, int *count, int limit) {
@@ -120,4 +184,7 @@ void allocate_shared_memory(Function *function) {
     while (deepen(function, start, true, MOST_STAGES)) {
     }
     function->shared_bytes = (int)place_rings(function, start);
+    if (function->issuer) // a second block on the SM would only wait for the tensor memory
+        function->shared_bytes =
+            MAX(function->shared_bytes, function->target->shared_bytes / 2 + BUFFER_ALIGNMENT);
 }

@@ -61,6 +61,17 @@ void spread_marks(const Function *function, unsigned *marks) {
     }
 }
 
+const unsigned *mark_beyond_helpers(const Function *function) {
+    unsigned *marks = new_marks(function);
+    EACH_NESTED_OP (op, function->body)
+        VEC_EACH (value, op->results)
+            marks[(*value)->id] =
+                (*value)->type.rank ||
+                (op->kind == OP_LOAD && function->is_written[op->as.access->tensor->index]);
+    spread_marks(function, marks);
+    return marks;
+}
+
 bool *find_host_values(const Function *function) {
     bool *is_host = ARENA_ARRAY(&function->context->arena, bool, function->context->value_count);
     EACH_NESTED_OP (op, function->body) {
@@ -106,7 +117,9 @@ int *find_last_uses(const Function *function) {
     return last;
 }
 
-bool is_computed_on_demand(const Op *op) {
+bool is_computed_on_demand(const Function *function, const Op *op) {
+    if (op->kind == OP_ACCUMULATOR_READ)
+        return function->unit->memory_columns > 0;
     return kind_has(op->kind, PER_ELEMENT) || op->kind == OP_VIEW || op->kind == OP_IOTA ||
            op->kind == OP_ASSUME || op->kind == OP_LOAD;
 }
@@ -132,6 +145,12 @@ Value *untransposed(Value *matrix, bool *transposed) {
         return matrix;
     *transposed = !*transposed;
     return operand(view, 0);
+}
+
+const Accumulator *accessed_accumulator(const Op *op) {
+    bool accesses = op->kind == OP_ACCUMULATOR_READ || op->kind == OP_ACCUMULATOR_WRITE ||
+                    op->kind == OP_ACCUMULATOR_SCALE;
+    return accesses ? op->as.accumulator : NULL;
 }
 
 Op *find_op(const Block *block, OpKind kind) {

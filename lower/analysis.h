@@ -11,6 +11,10 @@ void spread_marks(const Function *function, unsigned *marks);
 unsigned control_marks(const unsigned *marks, const Op *op); // of what decides how often it runs
 unsigned op_marks(const unsigned *marks, const Op *op);      // those, and its operands'
 
+// Marks what a helper cannot follow, running ahead on scalars alone: tiles, and what the function
+// writes.
+const unsigned *mark_beyond_helpers(const Function *function);
+
 // By id: whether the launcher can compute it.
 bool *find_host_values(const Function *function);
 // By id: whether it is a tile that follows from scalars and indices alone.
@@ -23,13 +27,14 @@ int last_order(const Op *op); // of all that it holds
 // Threads compute these an element at a time, when something with an effect asks. A load is fetched
 // a batch at a time; one that fits a batch is fetched where it stands.
 enum { LOAD_BATCH = 32 };
-bool is_computed_on_demand(const Op *op);
+bool is_computed_on_demand(const Function *function, const Op *op);
 
 int instructions_for(OpKind kind); // roughly, for each element
 bool is_tensor_core_product(const Op *op);
 // Looks through transposes of a matrix, and flips `*transposed` for each.
 Value *untransposed(Value *matrix, bool *transposed);
-Op *find_op(const Block *block, OpKind kind); // the first, at any depth
+const Accumulator *accessed_accumulator(const Op *op); // by a read, write or scale; or NULL
+Op *find_op(const Block *block, OpKind kind);          // the first, at any depth
 
 // The tensor dimension that runs with step 1 along `axis`, if only it follows that axis; or
 // NO_AXIS.

@@ -129,7 +129,7 @@ static void retype_op(Classes *classes, Op *op) {
 
 static void note_uses(Function *function, const Op *op) {
     if (is_tensor_core_product(op)) {
-        function->uses_tensor_core = true;
+        function->unit = function->target->unit;
         class_of(result(op)->type.axes[0])->uses |= AS_ROWS;
         class_of(result(op)->type.axes[1])->uses |= AS_COLUMNS;
         class_of(operand(op, 0)->type.axes[1])->uses |= AS_DEPTH;

@@ -31,6 +31,10 @@ int panel_width(const Buffer *buffer) {
     return buffer->row_bytes / element_bytes(buffer->type.element);
 }
 
+int patch_bytes(const Function *function) {
+    return warp_rows(function) * WIDEST_SWIZZLE;
+}
+
 Value *build_shared_store(Builder *builder, Value *tile, Buffer *buffer) {
     Op *store = build_op(builder, OP_SHARED_STORE, &tile, 1);
     store->as.buffer = buffer;

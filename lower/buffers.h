@@ -8,7 +8,7 @@ enum {
     WIDEST_SWIZZLE = 128,
     SWIZZLE_ROWS = 8, // after which the pattern repeats
     BUFFER_ALIGNMENT = WIDEST_SWIZZLE * SWIZZLE_ROWS,
-    PATCH_BYTES = 2048, // that a warp hands to TMA at a time
+
     LARGEST_BOX = 256,
     MOST_MAP_DIMENSIONS = 5,
 };
@@ -17,6 +17,8 @@ enum {
 Buffer *new_buffer(Function *function, const Type *type, int inner_axis);
 int buffer_rows(const Buffer *buffer); // of a panel
 int panel_width(const Buffer *buffer); // in elements
+
+int patch_bytes(const Function *function); // that a warp hands to TMA at a time
 
 Value *build_shared_store(Builder *builder, Value *tile, Buffer *buffer);
 // `operands` holds the slot, then an offset on each axis.

@@ -85,6 +85,63 @@ static void choose_multicast(const Former *former, const Op *copy) {
                                  !op_marks(former->varies_in_cluster, copy);
 }
 
+static const Op *copy_into(const Op *mma, const Buffer *buffer) {
+    for (int i = 0; i < 2; i++)
+        if (defined_by(operand(mma, i), OP_ACQUIRE))
+            for (const Op *copy = operand(mma, i)->op->next; copy->kind == OP_COPY;
+                 copy = copy->next)
+                if (copy->as.access->buffer == buffer)
+                    return copy;
+    return NULL;
+}
+
+// Two blocks can run a product as one if they split its rows, and TMA alone brings its operands.
+static bool can_run_as_pair(const Function *function, const Op *op) {
+    const Mma *mma = op->as.mma;
+    const Op *left = copy_into(op, mma->a.buffer), *right = copy_into(op, mma->b.buffer);
+    int columns = result(op)->type.axes[!mma->swapped]->size;
+    bool can = right && right->as.access->multicast &&
+               (!mma->a.buffer || (left && is_plain_tma_copy(left))) &&
+               columns <= function->unit->most_columns &&
+               columns / 2 %
+                       (mma->b.depth_axis == mma->b.buffer->inner_axis ? SWIZZLE_ROWS
+                                                                       : function->unit->depth) ==
+                   0;
+    EACH_NESTED_OP (other, function->body)
+        if (other->kind == OP_MMA)
+            can = can && other->as.mma->a.buffer != mma->b.buffer &&
+                  (other->as.mma->b.buffer != mma->b.buffer ||
+                   other->as.mma->b.depth_axis == mma->b.depth_axis);
+    return can;
+}
+
+static void halve_right_operand(Function *function, const Op *op) {
+    const MmaOperand *right = &op->as.mma->b;
+    Access *access = access_of(copy_into(op, right->buffer));
+    if (access->is_halved)
+        return;
+    access->is_halved = true;
+    access->halved_axis = !right->depth_axis;
+    Type half = access->buffer->type;
+    half.axes[access->halved_axis] =
+        plain_axis(&function->context->arena, half.axes[access->halved_axis]->size / 2);
+    *access->buffer = *new_buffer(function, &half, access->buffer->inner_axis);
+    access->buffer->use = BUFFER_RING;
+}
+
+static void choose_pairing(Function *function) {
+    function->pairs =
+        function->unit && function->unit->pairs && cluster_size(function->schedule) > 1;
+    EACH_NESTED_OP (op, function->body)
+        function->pairs = function->pairs && (op->kind != OP_MMA || can_run_as_pair(function, op));
+    EACH_NESTED_OP (op, function->body) {
+        if (function->pairs && op->kind == OP_MMA)
+            halve_right_operand(function, op);
+        if (function->pairs && op->kind == OP_COPY)
+            access_of(op)->multicast = false;
+    }
+}
+
 static bool alike(const Op *a, const Op *b) {
     const Access *first = a->as.access, *second = b->as.access;
     bool same = first->buffer->inner_axis == second->buffer->inner_axis &&
@@ -161,6 +218,7 @@ void form_channels(Function *function) {
     EACH_NESTED_OP (op, function->body)
         if (op->kind == OP_COPY)
             choose_multicast(&former, op);
+    choose_pairing(function);
     VEC_EACH (fill, former.fills)
         place_release(function, fill);
     number_ops(function->body);

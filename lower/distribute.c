@@ -24,29 +24,29 @@ Layout blocked_layout(const Type *type, int threads, int inner_axis, int width) 
     return layout;
 }
 
-Layout fragment_layout(const Type *type, int groups, int row_axis) {
+Layout fragment_layout(const MmaUnit *unit, const Type *type, int groups, int row_axis) {
     Layout layout = {.rank = 2};
     AxisLayout *rows = &layout.axes[row_axis], *columns = &layout.axes[!row_axis];
-    add_digit(rows, 8, FRAGMENT_ROW_LANES);
-    add_digit(rows, 2, BY_REGISTER);
+    int lane_rows = WARP_THREADS / unit->row_lanes;
+    add_digit(rows, lane_rows, unit->row_lanes);
+    add_digit(rows, unit->rows / GROUP_WARPS / lane_rows, BY_REGISTER);
     if (groups) {
         add_digit(rows, GROUP_WARPS, WARP_THREADS);
-        add_digit(rows, type->axes[row_axis]->size / (FRAGMENT_ROWS * GROUP_WARPS * groups),
-                  BY_REGISTER);
+        add_digit(rows, type->axes[row_axis]->size / (unit->rows * groups), BY_REGISTER);
         add_digit(rows, groups, GROUP_THREADS);
     }
     add_digit(columns, 2, BY_REGISTER);
-    add_digit(columns, FRAGMENT_ROW_LANES, 1);
-    add_digit(columns, type->axes[!row_axis]->size / 8, BY_REGISTER);
+    add_digit(columns, unit->row_lanes, 1);
+    add_digit(columns, type->axes[!row_axis]->size / (2 * unit->row_lanes), BY_REGISTER);
     return layout;
 }
 
-int fragment_row_axis(const Layout *layout, const Type *type, int groups) {
-    for (int axis = 0; type->rank == 2 && axis < 2; axis++) {
-        if (type->axes[axis]->size % (FRAGMENT_ROWS * MAX(GROUP_WARPS * groups, 1)) ||
-            type->axes[!axis]->size % FRAGMENT_ROWS)
+int fragment_row_axis(const MmaUnit *unit, const Layout *layout, const Type *type, int groups) {
+    for (int axis = 0; unit && type->rank == 2 && axis < 2; axis++) {
+        if (type->axes[axis]->size % (groups ? unit->rows * groups : unit->rows / GROUP_WARPS) ||
+            type->axes[!axis]->size % unit->depth)
             continue;
-        Layout fragment = fragment_layout(type, groups, axis);
+        Layout fragment = fragment_layout(unit, type, groups, axis);
         if (layout_equal(layout, &fragment))
             return axis;
     }
@@ -84,9 +84,15 @@ AxisLayout warp_digits(const Layout *layout, unsigned axes) {
 }
 
 AxisLayout counted_by_warps(const AxisLayout *axis) {
-    AxisLayout by_warps = *axis;
-    for (int i = 0; i < axis->count; i++)
-        by_warps.digits[i].thread_stride /= WARP_THREADS;
+    AxisLayout by_warps = {0};
+    for (int i = 0; i < axis->count; i++) {
+        Digit digit = axis->digits[i];
+        int in_lanes = digit.thread_stride
+                           ? MIN(MAX(WARP_THREADS / digit.thread_stride, 1), digit.radix)
+                           : digit.radix;
+        add_digit(&by_warps, in_lanes, BY_REGISTER);
+        add_digit(&by_warps, digit.radix / in_lanes, digit.thread_stride * in_lanes / WARP_THREADS);
+    }
     return by_warps;
 }
 

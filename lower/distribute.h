@@ -4,17 +4,14 @@
 
 #include "lower/function.h"
 
-enum {
-    FRAGMENT_ROWS = 16,     // that one warp holds of each tensor-core instruction
-    FRAGMENT_ROW_LANES = 4, // that share each row
-};
+enum { FRAGMENT_ROW_LANES = 4 }; // that share each row of an accumulator in registers
 
 // Neighbouring threads hold neighbouring runs of up to `width` elements along `inner_axis`.
 Layout blocked_layout(const Type *type, int threads, int inner_axis, int width);
 // Of a tensor-core accumulator or left operand. With 0 groups, of one warp's rows alone.
-Layout fragment_layout(const Type *type, int groups, int row_axis);
+Layout fragment_layout(const MmaUnit *unit, const Type *type, int groups, int row_axis);
 // The row axis if `layout` is that of a fragment, else NO_AXIS.
-int fragment_row_axis(const Layout *layout, const Type *type, int groups);
+int fragment_row_axis(const MmaUnit *unit, const Layout *layout, const Type *type, int groups);
 
 Layout source_layout(const Op *view, const Layout *layout);
 Layout reduced_layout(const Op *reduce, const Layout *layout);

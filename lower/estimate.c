@@ -118,7 +118,15 @@ static void add_product(const Estimator *estimator, const Op *op, double times, 
     double rows = type->axes[swaps]->size, columns = type->axes[!swaps]->size;
     // Narrow instructions wait for their operands from shared memory.
     double arithmetic = rows * columns * depth / target->rates.multiplies;
-    double fetch = rows * depth * (1 + columns / target->mma.rows) * 2 / target->rates.shared_bytes;
+    const MmaUnit *unit = estimator->function->unit;
+    double readers = unit->issuing == ISSUED_BY_WARPS
+                         ? (double)estimator->schedule->threads / WARP_THREADS
+                         : rows / unit->rows;
+    int range = estimator->schedule->cluster_range;
+    if (unit->pairs && range != NO_RANGE &&
+        estimator->parallel->as.parallel->axes[range] == type->axes[swaps])
+        readers /= 2;
+    double fetch = (rows + readers * columns) * depth * 2 / target->rates.shared_bytes;
     work->tensor += times * (fmax(arithmetic, fetch) + 0.2 * fetch);
     work->issues += times * target->rates.mma_latency / consumer_groups(estimator->schedule);
 }
@@ -129,7 +137,7 @@ static double slowdown(const Function *function, const Op *access) {
     int axis = contiguous_axis(function, access);
     double row_bytes =
         (axis == NO_AXIS ? 1 : type->axes[axis]->size) * element_bytes(type->element);
-    double by_threads = function->uses_tensor_core && !is_store(access) ? 8 : 2;
+    double by_threads = function->unit && !is_store(access) ? 8 : 2;
     return (0.75 + 0.25 * fmax(CACHE_LINE / fmax(row_bytes, 32), 1)) *
            (variant_of(function, access)->aligned ? 1 : by_threads);
 }
@@ -210,8 +218,7 @@ static double overlapped(double a, double b, double exposed) {
 
 static double item_cycles(const Estimator *estimator, const Work *work) {
     const Schedule *schedule = estimator->schedule;
-    if (!estimator->function
-             ->uses_tensor_core) // many blocks share an SM, and hide each other's waits
+    if (!estimator->function->unit) // many blocks share an SM, and hide each other's waits
         return overlapped(work->vector + work->epilogue, work->loads, 0.5) + BLOCK_START;
     double exposed = (consumer_groups(schedule) > 1 ? 0.6 : 1) * (schedule->overlaps ? 0.5 : 1);
     double products = overlapped(work->tensor, work->vector, exposed) + work->issues;

@@ -2,6 +2,7 @@
 
 #include "lower/analysis.h"
 #include "lower/buffers.h"
+#include "lower/distribute.h"
 
 #include <stdlib.h>
 
@@ -20,9 +21,10 @@ const char *schedule_as_hints(const Function *function, const Schedule *schedule
             text_printf(&text, "%s%d", hint, schedule->lengths[(*class)->index]);
     }
     text_printf(&text, " warps=%d", schedule->threads / WARP_THREADS);
-    if (function->uses_tensor_core)
-        text_printf(&text, " teams=%d cluster=%d swap=%d overlap=%d", schedule->teams,
-                    cluster_size(schedule), schedule->swaps, schedule->overlaps);
+    if (function->unit)
+        text_printf(&text, " teams=%d cluster=%d swap=%d overlap=%d direct=%d", schedule->teams,
+                    cluster_size(schedule), schedule->swaps, schedule->overlaps,
+                    schedule->stores_directly);
     return text_string(&text) + 1;
 }
 
@@ -42,10 +44,12 @@ static const char *why_unsuited(const Function *function, const Op *access) {
 }
 
 static const char *why_not_tma(const Function *function, const Op *access) {
-    if (!function->uses_tensor_core)
+    if (!function->unit)
         return "no tensor-core product is there to overlap it with";
     if (why_unsuited(function, access))
         return why_unsuited(function, access);
+    if (is_store(access) && function->schedule->stores_directly)
+        return "the shared memory is better spent on the rings";
     if (is_store(access))
         return "it is not a product's result, ends inside the tensor, or meets another access";
     if (function->is_written[access->as.access->tensor->index])
@@ -59,7 +63,10 @@ static void describe_copy(Text *text, const Function *function, const Op *copy) 
     if (why_unsuited(function, copy))
         text_printf(text, "with its threads (no TMA: %s)", why_unsuited(function, copy));
     else
-        text_printf(text, "by TMA%s%s%s", access->multicast ? ", multicast to the cluster," : "",
+        text_printf(text, "by TMA%s%s%s",
+                    access->multicast   ? ", multicast to the cluster,"
+                    : access->is_halved ? ", half in each of two blocks,"
+                                        : "",
                     constant_of(access_allows_tma(copy))
                         ? ""
                         : " where it starts at a multiple of 16 bytes",
@@ -84,18 +91,24 @@ static void describe_direct_access(Text *text, const Function *function, const O
 
 static const char *operand_home(const MmaOperand *matrix) {
     if (!matrix->buffer)
-        return "registers";
+        return matrix->home ? "tensor memory" : "registers";
     return matrix->buffer->use == BUFFER_RING ? "a ring" : "shared memory that threads fill";
 }
 
 static void describe_product(Text *text, const Function *function, const Op *issue) {
     const Mma *mma = issue->as.mma;
-    const Type *right = &mma->b.buffer->type;
-    const MmaShape *shape = &function->target->mma;
-    text_printf(text, "%s on the tensor core%s, %d x %d x %d at a time, from %s and %s",
-                element_name(mma->element), mma->swapped ? ", transposed" : "", shape->rows,
-                MIN(right->axes[!mma->b.depth_axis]->size, shape->most_columns), shape->depth,
-                operand_home(&mma->a), operand_home(&mma->b));
+    static const char *const instructions[] = {[ISSUED_BY_WARPS] = "mma.sync",
+                                               [ISSUED_BY_GROUPS] = "wgmma",
+                                               [ISSUED_BY_ONE] = "tcgen05.mma"};
+    const MmaUnit *unit = function->unit;
+    int columns = axis_positions(&mma->accumulator->layout->axes[!mma->swapped]);
+    text_printf(text, "%s by %s%s%s, %d x %d x %d at a time, from %s and %s",
+                element_name(mma->element), instructions[unit->issuing],
+                function->pairs ? " on two SMs" : "", mma->swapped ? ", transposed" : "",
+                unit->issuing == ISSUED_BY_WARPS ? warp_rows(function)
+                                                 : unit->rows * issuing_blocks(function),
+                MIN(columns, unit->most_columns), unit->depth, operand_home(&mma->a),
+                operand_home(&mma->b));
 }
 
 static void describe(Text *text, const Function *function, const Op *op) {
@@ -120,7 +133,7 @@ static void describe(Text *text, const Function *function, const Op *op) {
                                                  : "warp");
         break;
     case OP_FOR:
-        if (op->as.loop.always_runs)
+        if (op->as.loop.keeps_in_flight)
             text_printf(text, "products stay in flight from one iteration to the next");
         else if (op->as.loop.is_clean)
             text_printf(text, "iterations that need no mask run in a loop of their own");
@@ -161,15 +174,21 @@ static void explain_roles(Text *text, const Function *function) {
     const Schedule *schedule = function->schedule;
     text_printf(text, "  roles: ");
     if (producer)
-        text_printf(text, "a producer of %d threads, and ", producer->threads);
+        text_printf(text, "a producer of %d threads, ", producer->threads);
+    if (function->issuer)
+        text_printf(text, "a warp that issues the products, ");
     if (schedule->teams > 1)
         text_printf(text, "%d teams that take items in turn, each of ", schedule->teams);
     text_printf(text, "%d threads that compute", consumer->threads);
     if (schedule->overlaps && find_op(function->body, OP_TAKE_TURN))
         text_printf(text, ", in groups that take turns on the tensor core");
     text_printf(text, "\n  registers: up to %d for each of those", consumer->registers);
-    if (producer && producer->registers)
-        text_printf(text, ", and %d for the producer's", producer->registers);
+    if (function->helper_registers)
+        text_printf(text, ", and %d for the others", function->helper_registers);
+    if (function->issuer)
+        text_printf(text, "\n  tensor memory: %d of %d columns",
+                    function->memory_columns * computing_threads(schedule) / GROUP_THREADS,
+                    function->unit->memory_columns);
     text_printf(text, "\n");
 }
 

@@ -38,12 +38,13 @@ typedef enum {
 
 // The choices that depend on each other.
 typedef struct Schedule {
-    int *lengths;      // of each axis class
-    int threads;       // that compute; on the tensor core, whole groups that split the rows
-    int teams;         // of that many threads, which take the work items in turn
-    bool swaps;        // whether products are computed transposed
-    bool overlaps;     // whether to run MMAs beside the next iteration's vector work
-    int cluster_range; // the range along which two blocks share loads, or NO_RANGE
+    int *lengths;         // of each axis class
+    int threads;          // that compute; on the tensor core, whole groups that split the rows
+    int teams;            // of that many threads, which take the work items in turn
+    bool swaps;           // whether products are computed transposed
+    bool overlaps;        // whether to run MMAs beside the next iteration's vector work
+    bool stores_directly; // which spares the shared memory that TMA stores need
+    int cluster_range;    // the range along which two blocks share loads, or NO_RANGE
     WorkOrder order;
     int outer_range, inner_range; // that the order is about
     bool descends;                // whether the longest blocks are the last of the inner range
@@ -72,15 +73,21 @@ typedef struct Function {
     Facts *symbol_facts;
     bool *is_written; // by tensor index: whether this function stores to it
     VEC(AxisClass *) axes;
-    bool uses_tensor_core;
+    const MmaUnit *unit; // NULL if no product runs on the tensor core
 
     const Schedule *schedule;
     Concession concession;
     Value *blocks;
     VEC(Buffer *) buffers;
     VEC(Channel *) channels;
-    Role *producer, *consumer; // the first may be NULL
-    int accumulator_count, shared_bytes;
+    VEC(Accumulator *) accumulators;
+    VEC(bool) handoffs; // for each: whether it is from the consumers to the issuer, or back
+    Role *consumer, *producer, *issuer; // the last two, the helpers, may be NULL
+    int helper_registers;               // 0 if they keep those that they start with
+    bool pairs;                         // whether the blocks of a cluster run their products as one
+    int memory_columns;                 // of tensor memory, for each group or team
+    int shared_bytes;
+    int handoff_barriers, memory_address; // offsets; the second holds where tensor memory starts
     int landing_barrier; // the offset of the one at which the producer waits for its own copies
     int staging_offset, staging_slots; // of each warp's patches for TMA stores
     const char *rivals;                // lines on the schedules that it beat
@@ -105,6 +112,18 @@ static inline int computing_threads(const Schedule *schedule) {
 
 static inline int consumer_groups(const Schedule *schedule) {
     return schedule->threads / GROUP_THREADS;
+}
+
+static inline bool has_helpers(const Function *function) {
+    return function->producer || function->issuer;
+}
+
+static inline int issuing_blocks(const Function *function) {
+    return function->pairs ? 2 : 1;
+}
+
+static inline int warp_rows(const Function *function) {
+    return function->unit->rows / GROUP_WARPS;
 }
 
 #endif

@@ -18,6 +18,8 @@ static const HintRule rules[] = {
     {"overlap", offsetof(Pins, overlap), 0, 1},
     {"swap", offsetof(Pins, swap), 0, 1},
     {"teams", offsetof(Pins, teams), 1, 2},
+    {"direct", offsetof(Pins, direct), 0, 1},
+    {"warp_mma", offsetof(Pins, warp_mma), 0, 1},
     {"split", offsetof(Pins, split), 0, 64}, // 0 is as many parts as there are idle SMs for
     {"repack", offsetof(Pins, repack), 0, 1},
 };
@@ -31,10 +33,9 @@ static int checked_value(Context *context, const Hint *hint, int least, int most
 
 static void check_warps(const Function *function, const Hint *hint) {
     bool in_groups = hint->value % GROUP_WARPS == 0 && hint->value <= 16;
-    if (function->uses_tensor_core ? !in_groups : !is_power_of_two(hint->value))
+    if (function->unit ? !in_groups : !is_power_of_two(hint->value))
         context_fail(function->context, hint->location, "the hint 'warps' must be %s, not %lld",
-                     function->uses_tensor_core ? "4, 8, 12 or 16 on the tensor core"
-                                                : "a power of two",
+                     function->unit ? "4, 8, 12 or 16 on the tensor core" : "a power of two",
                      (long long)hint->value);
 }
 

@@ -96,9 +96,10 @@ static void spread(Assigner *assigner) {
 
 static const Layout *mma_layout(const Assigner *assigner, const Op *op, int index) {
     int groups = consumer_groups(assigner->function->schedule);
-    return keep(assigner, index == 0
-                              ? fragment_layout(&operand(op, 0)->type, groups, 0)
-                              : fragment_layout(&result(op)->type, groups, op->as.mma->swapped));
+    return keep(assigner, index == 0 ? fragment_layout(assigner->function->unit,
+                                                       &operand(op, 0)->type, groups, 0)
+                                     : fragment_layout(assigner->function->unit, &result(op)->type,
+                                                       groups, op->as.mma->swapped));
 }
 
 static void anchor_mmas(Assigner *assigner) {
@@ -224,8 +225,7 @@ static const Layout *input_layout(const Assigner *assigner, const Op *op, const 
     const Layout *layout = known_layout(assigner, tile);
     int axis = op->kind == OP_STORE ? contiguous_axis(function, op) : NO_AXIS;
     // Products leave shared memory no room for a detour.
-    if (layout && axis != NO_AXIS && !function->uses_tensor_core &&
-        !coalesces(layout, &tile->type, axis))
+    if (layout && axis != NO_AXIS && !function->unit && !coalesces(layout, &tile->type, axis))
         layout = NULL;
     return layout ? layout : natural_layout(assigner, op, &tile->type);
 }

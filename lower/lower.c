@@ -107,12 +107,12 @@ static Launch describe_launch(const Function *function, const char *name) {
         .name = name,
         .blocks = function->blocks,
         .persistent = schedule->persistent,
-        .threads = computing_threads(schedule) + (function->producer ? GROUP_THREADS : 0),
+        .threads = computing_threads(schedule) + (has_helpers(function) ? GROUP_THREADS : 0),
         .cluster = cluster_size(schedule),
         .shared_bytes = function->shared_bytes,
         .blocks_per_processor = 1,
     };
-    if (schedule->registers && !function->uses_tensor_core)
+    if (schedule->registers && !function->unit)
         launch.blocks_per_processor =
             MAX(function->target->registers / launch.threads / schedule->registers, 1);
     return launch;

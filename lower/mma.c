@@ -5,8 +5,6 @@
 #include "lower/buffers.h"
 #include "lower/passes.h"
 
-enum { ADDEND = 2 };
-
 // What each tile has become as an operand, by value id.
 typedef struct Operands {
     Function *function;
@@ -22,9 +20,9 @@ static Mma *mma_of(const Op *op) {
 // The first product of a chain that nothing else looks at, if it has no addend yet.
 static Op *open_chain(const Value *sum, const Block *block) {
     while (defined_by(sum, OP_MMA) && sum->uses == 1 && sum->op->parent == block) {
-        if (sum->op->operands.count == ADDEND)
+        if (sum->op->operands.count == MMA_ADDEND)
             return sum->op;
-        sum = operand(sum->op, ADDEND);
+        sum = operand(sum->op, MMA_ADDEND);
     }
     return NULL;
 }
@@ -41,9 +39,26 @@ static bool is_running_sum(const Value *value, int depth) {
 }
 
 static void move_chain(const Value *sum, Op *before) {
-    if (sum->op->operands.count > ADDEND)
-        move_chain(operand(sum->op, ADDEND), before);
+    if (sum->op->operands.count > MMA_ADDEND)
+        move_chain(operand(sum->op, MMA_ADDEND), before);
     move_op(sum->op, before);
+}
+
+// A sum that is scaled row by row can be scaled in its accumulator.
+static void set_addend(const Function *function, Op *mma, Value *addend) {
+    Arena *arena = &function->context->arena;
+    const Op *product = defined_by(addend, OP_MUL) && addend->uses == 1 ? addend->op : NULL;
+    for (int side = 0; product && side < 2; side++) {
+        Value *factor = operand(product, side), *sum = operand(product, !side);
+        if (defined_by(factor, OP_VIEW) &&
+            factor->op->as.source_axes[!mma->as.mma->swapped] == NO_AXIS &&
+            is_running_sum(sum, 0) && product->parent == mma->parent) {
+            VEC_PUSH(arena, mma->operands, sum);
+            VEC_PUSH(arena, mma->operands, factor);
+            return;
+        }
+    }
+    VEC_PUSH(arena, mma->operands, addend);
 }
 
 static void fold_addition(Function *function, Op *add) {
@@ -55,7 +70,7 @@ static void fold_addition(Function *function, Op *add) {
             continue;
         move_chain(sum, add);
         if (!is_zero)
-            VEC_PUSH(&function->context->arena, first->operands, addend);
+            set_addend(function, first, addend);
         sum->uses = result(add)->uses;
         result(add)->replacement = sum;
         remove_op(add);
@@ -78,18 +93,6 @@ static void form_chains(Function *function, Block *block) {
         for (int i = 0; i < 2 && op->regions[i]; i++)
             form_chains(function, op->regions[i]);
     }
-}
-
-// The producer runs ahead on scalars alone, so it cannot follow tiles or what the kernel writes.
-static const unsigned *mark_beyond_producer(const Function *function) {
-    unsigned *marks = new_marks(function);
-    EACH_NESTED_OP (op, function->body)
-        VEC_EACH (value, op->results)
-            marks[(*value)->id] =
-                (*value)->type.rank ||
-                (op->kind == OP_LOAD && function->is_written[op->as.access->tensor->index]);
-    spread_marks(function, marks);
-    return marks;
 }
 
 static bool can_copy(const Operands *operands, const Value *tile) {
@@ -160,7 +163,7 @@ static void house_operands(const Operands *operands, Op *op) {
                      defining_block(tile) == op->parent;
         op->operands.items[side] = stays ? tile : share(operands, tile, op);
         *(side ? &mma->b : &mma->a) =
-            (MmaOperand){stays ? NULL : operands->buffers[tile->id], side == transposed};
+            (MmaOperand){stays ? NULL : operands->buffers[tile->id], NULL, side == transposed};
     }
 }
 
@@ -210,7 +213,7 @@ void select_mmas(Function *function) {
     Context *context = function->context;
     count_uses(function->body);
     form_chains(function, function->body);
-    Operands operands = {function, mark_beyond_producer(function),
+    Operands operands = {function, mark_beyond_helpers(function),
                          ARENA_ARRAY(&context->arena, Value *, context->value_count),
                          ARENA_ARRAY(&context->arena, const Buffer *, context->value_count)};
     EACH_NESTED_OP (op, function->body) {

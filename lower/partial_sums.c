@@ -60,7 +60,8 @@ static void defer_sum(Context *context, Op *loop, int index) {
 }
 
 void defer_row_sums(Function *function) {
-    if (!function->uses_tensor_core || function->schedule->swaps)
+    if (!function->unit || function->unit->row_lanes != FRAGMENT_ROW_LANES ||
+        function->schedule->swaps)
         return;
     count_uses(function->body);
     EACH_NESTED_OP (op, function->body)

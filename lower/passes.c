@@ -26,10 +26,13 @@ static const Pass passes[] = {
     {"strength", reduce_strength},
     {"layouts", assign_layouts},
     {"tma stores", select_tma_stores},
+    {"accumulators", assign_accumulators},
     {"waits", place_waits},
     {"registers", allocate_registers},
+    {"tensor memory", allocate_tensor_memory},
     {"shared memory", allocate_shared_memory},
     {"synchronize", synchronize},
+    {"issuer", split_issuer},
 };
 
 void finish_pass(const Function *function, const Block *body, Level level, const char *name) {

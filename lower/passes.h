@@ -24,17 +24,20 @@ void peel_masked_iterations(Function *function);
 void reduce_strength(Function *function);
 void assign_layouts(Function *function);
 void select_tma_stores(Function *function);
+void assign_accumulators(Function *function);
 void place_waits(Function *function);
 void allocate_registers(Function *function);
+void allocate_tensor_memory(Function *function);
 void allocate_shared_memory(Function *function);
 void synchronize(Function *function);
+void split_issuer(Function *function);
 
 void emit_threads(Function *function, Launch *launch);
 
 // passes.c
 // Traces and verifies what a pass made.
 void finish_pass(const Function *function, const Block *body, Level level, const char *name);
-// Runs the passes from tiling to synchronize on a copy, which has a `misfit` if they gave up.
+// Runs the passes from tiling to issuer on a copy, which has a `misfit` if they gave up.
 Function try_schedule(Function function, const Schedule *schedule, Concession concession);
 Function apply_best_schedule(const Function *function, const ScheduleList *schedules);
 

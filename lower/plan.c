@@ -34,9 +34,9 @@ unsigned uses_under(const Schedule *schedule, const AxisClass *class) {
 static int stored_size(const Function *function, const Schedule *schedule, const AxisClass *class) {
     unsigned uses = uses_under(schedule, class);
     if (uses & AS_ROWS)
-        return round_up(class->length, function->target->mma.rows * consumer_groups(schedule));
+        return round_up(class->length, function->unit->rows * consumer_groups(schedule));
     if (uses)
-        return round_up(class->length, function->target->mma.depth);
+        return round_up(class->length, function->unit->depth);
     // Three significant bits leave a power of two that threads can share, and waste under a fifth.
     return round_up(class->length, 1 << MAX(log2_of(class->length) - 2, 0));
 }
@@ -154,9 +154,22 @@ static double accumulator_penalty(const Planner *planner) {
                         element_bytes(op->results.items[i]->type.element) / 4;
         most = MAX(most, elements);
     }
+    const MmaUnit *unit = planner->function->unit;
     double share =
         (double)most / planner->draft.threads / planner->function->target->thread_registers;
+    if (unit->memory_columns) // it fills it up to the last column
+        share = 0.8 * (double)most / GROUP_THREADS / unit->memory_columns;
     return share > 0.85 ? 1e6 : share > 0.6 ? 1.05 : 1;
+}
+
+// Storing directly is for when the shared memory that it frees lets a much better schedule fit.
+static void add_store_choices(Planner *planner, Schedule schedule) {
+    if (planner->pins->direct != 1)
+        add_schedule(planner, schedule);
+    schedule.stores_directly = true;
+    schedule.cycles *= 1.06;
+    if (planner->pins->direct != 0)
+        add_schedule(planner, schedule);
 }
 
 static void add_product_schedules(Planner *planner) {
@@ -168,13 +181,15 @@ static void add_product_schedules(Planner *planner) {
         bool wanted = range == NO_RANGE
                           ? planner->pins->cluster != 2 || !planner->cluster_ranges
                           : planner->pins->cluster != 1 && planner->cluster_ranges >> range & 1;
-        for (int overlaps = planner->chains_products; wanted && overlaps >= 0; overlaps--) {
-            if (planner->chains_products && overlaps != pinned_or(planner->pins->overlap, overlaps))
+        bool can_overlap =
+            planner->chains_products && planner->function->unit->issuing != ISSUED_BY_WARPS;
+        for (int overlaps = can_overlap; wanted && overlaps >= 0; overlaps--) {
+            if (can_overlap && overlaps != pinned_or(planner->pins->overlap, overlaps))
                 continue;
             draft->cluster_range = range;
             draft->overlaps = overlaps;
             draft->cycles = penalty * estimate_cycles(planner->estimator, draft);
-            add_schedule(planner, *draft);
+            add_store_choices(planner, *draft);
         }
     }
 }
@@ -183,7 +198,7 @@ static void add_product_schedules(Planner *planner) {
 static const int *lengths_for(unsigned uses, int groups, int *rows) {
     static const int columns[] = {256, 192, 128, 96, 64, 32, 16, 0};
     static const int depths[] = {64, 32, 16, 0};
-    static const int both[] = {176, 128, 64, 32, 16, 0};
+    static const int both[] = {176, 128, 80, 64, 32, 16, 0};
     rows[0] *= groups;
     rows[1] = 2 * rows[0];
     return uses & AS_ROWS ? rows : uses == AS_COLUMNS ? columns : uses == AS_DEPTH ? depths : both;
@@ -195,7 +210,7 @@ static void list_lengths(Planner *planner, unsigned uses) {
         add_product_schedules(planner);
         return;
     }
-    int rows[3] = {planner->function->target->mma.rows};
+    int rows[3] = {planner->function->unit->rows};
     for (const int *length = lengths_for(uses, consumer_groups(&planner->draft), rows); *length;
          length++) {
         bool any = false;
@@ -228,7 +243,7 @@ static bool can_pair(const Planner *planner, int range) {
                             variant_of(planner->function, op)->aligned &&
                             !(ranges_behind(planner->estimator, op, false) >> range & 1));
     }
-    return span && shares;
+    return span && shares && planner->function->target->multicasts;
 }
 
 static bool chains_products(const Function *function) {
@@ -271,8 +286,21 @@ static int by_cycles(const void *a, const void *b) {
     return first < second ? -1 : 1;
 }
 
+// A role that issues for everyone must be able to follow the control flow around the products.
+static void choose_unit(Function *function, const Pins *pins) {
+    bool needs_warps = pins->warp_mma == 1;
+    const unsigned *beyond = mark_beyond_helpers(function);
+    EACH_NESTED_OP (op, function->body)
+        needs_warps = needs_warps || (function->unit->issuing == ISSUED_BY_ONE &&
+                                      is_tensor_core_product(op) && control_marks(beyond, op));
+    if (needs_warps)
+        function->unit = function->target->warp_unit;
+}
+
 ScheduleList rank_schedules(Function *function, const Pins *pins, const int64_t *samples) {
     Arena *arena = &function->context->arena;
+    if (function->unit)
+        choose_unit(function, pins);
     Planner planner = {.function = function, .pins = pins};
     planner.estimator = new_estimator(function, samples);
     planner.draft = (Schedule){
@@ -281,9 +309,9 @@ ScheduleList rank_schedules(Function *function, const Pins *pins, const int64_t 
         .cluster_range = NO_RANGE,
         .stages = pinned_or(pins->stages, 0),
         .registers = pinned_or(pins->registers, 0),
-        .persistent = pinned_or(pins->persistent, function->uses_tensor_core),
+        .persistent = pinned_or(pins->persistent, function->unit != NULL),
     };
-    if (function->uses_tensor_core)
+    if (function->unit)
         list_product_schedules(&planner);
     else
         list_vector_schedules(&planner);
@@ -294,7 +322,7 @@ ScheduleList rank_schedules(Function *function, const Pins *pins, const int64_t 
     qsort(order, (size_t)count, sizeof(const Schedule *), by_cycles);
     Schedule best = *order[0];
     apply_sizes(function, &best);
-    if (function->uses_tensor_core)
+    if (function->unit)
         choose_order(&planner, &best);
     ScheduleList ranked = {0};
     for (int i = 0; i < count; i++) {

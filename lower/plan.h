@@ -8,7 +8,8 @@ enum { LONGEST_SPAN = 1 << 16 };
 
 // What the hints fix; the rest is UNSET.
 typedef struct Pins {
-    int warps, stages, cluster, registers, persistent, overlap, swap, teams, split, repack;
+    int warps, stages, cluster, registers, persistent, overlap, swap, teams, direct, split, repack,
+        warp_mma;
     int *lengths; // of each axis class
 } Pins;
 

@@ -9,6 +9,7 @@ enum {
     REGISTER_STEP = 8,
     SCALAR_REGISTERS = 32, // addresses, counters and temporaries
     MOST_WORKING_REGISTERS = 80,
+    FETCHED_REGISTERS = 24, // operands that ldmatrix fetches ahead
     LEAN_PRODUCER = 24,
     USUAL_PRODUCER = 40,
     COPYING_PRODUCER = 72,
@@ -22,12 +23,14 @@ static int registers_of(const Value *value) {
 
 // What an operation needs besides, while it works through a tile. Loaded elements take a whole
 // register each, for their guards and to be unpacked.
-static int working_registers(const Op *op) {
-    const Value *value = is_computed_on_demand(op) ? result(op) : NULL;
+static int working_registers(const Function *function, const Op *op) {
+    if (op->kind == OP_MMA_ISSUE && function->unit->issuing == ISSUED_BY_WARPS)
+        return FETCHED_REGISTERS;
+    const Value *value = is_computed_on_demand(function, op) ? result(op) : NULL;
     if (!value || !value->layout)
         return 0;
     int batch = MIN(layout_registers(value->layout), LOAD_BATCH);
-    if (op->kind == OP_LOAD)
+    if (op->kind == OP_LOAD || op->kind == OP_ACCUMULATOR_READ)
         return batch * MAX(element_bytes(value->type.element), 4) / 4;
     bool is_slow = instructions_for(op->kind) > 1 ||
                    (op->kind == OP_CONVERT && element_is_integer(operand(op, 0)->type.element));
@@ -51,11 +54,10 @@ static void occupy_values(const Pressure *pressure, const ValueList *values, int
             occupy(pressure, first, pressure->last_uses[(*value)->id], registers_of(*value));
 }
 
-static const Accumulator *accumulator_of(const Op *op) {
-    if (op->kind == OP_MMA_ISSUE)
-        return op->as.mma->accumulator;
-    return op->kind == OP_ACCUMULATOR_READ || op->kind == OP_ACCUMULATOR_WRITE ? op->as.accumulator
-                                                                               : NULL;
+static const Accumulator *held_in_registers(const Function *function, const Op *op) {
+    if (function->issuer)
+        return NULL;
+    return op->kind == OP_MMA_ISSUE ? op->as.mma->accumulator : accessed_accumulator(op);
 }
 
 // A register operand is held until everything in flight has been waited for.
@@ -70,9 +72,9 @@ static int peak_registers(const Function *function) {
     int *last_uses = find_last_uses(function);
     Pressure pressure = {ARENA_ARRAY(arena, int, last_order(function->body->last) + 2), last_uses,
                          find_recomputable_tiles(function)};
-    int *since = ARENA_ARRAY(arena, int, function->accumulator_count);
+    int *since = ARENA_ARRAY(arena, int, function->accumulators.count);
     EACH_NESTED_OP (op, function->body)
-        if (op->kind == OP_MMA_ISSUE)
+        if (op->kind == OP_MMA_ISSUE && function->unit->issuing == ISSUED_BY_GROUPS)
             last_uses[operand(op, 0)->id] = MAX(last_uses[operand(op, 0)->id], end_of_flight(op));
     EACH_NESTED_OP (op, function->body)
         if (op->kind == OP_VIEW)
@@ -82,7 +84,7 @@ static int peak_registers(const Function *function) {
         occupy_values(&pressure, &op->results, last_order(op) + 1);
         if (op->kind == OP_FOR)
             occupy_values(&pressure, &op->regions[0]->arguments, op->order + 1);
-        const Accumulator *accumulator = accumulator_of(op);
+        const Accumulator *accumulator = held_in_registers(function, op);
         if (accumulator && since[accumulator->id])
             occupy(&pressure, since[accumulator->id] + 1, op->order,
                    layout_registers(accumulator->layout));
@@ -97,8 +99,8 @@ static int peak_registers(const Function *function) {
             settled = live;
             working = 0;
         }
-        working += working_registers(op);
-        after_effect = !is_computed_on_demand(op) && op->kind != OP_CONSTANT;
+        working += working_registers(function, op);
+        after_effect = !is_computed_on_demand(function, op) && op->kind != OP_CONSTANT;
         peak = MAX(peak, settled + MIN(working, MOST_WORKING_REGISTERS));
     }
     return peak + SCALAR_REGISTERS;
@@ -116,24 +118,27 @@ static bool only_issues_tma(const Function *function) {
 }
 
 // Threads can only trade what the block was launched with.
-static void trade_registers(const Function *function, int even_share, int needed) {
-    Role *producer = function->producer, *consumer = function->consumer;
+static void trade_registers(Function *function, int even_share, int needed) {
+    Role *consumer = function->consumer;
     int threads = computing_threads(function->schedule),
         pool = even_share * (threads + GROUP_THREADS);
-    int least = producer->threads == GROUP_THREADS ? COPYING_PRODUCER : USUAL_PRODUCER;
-    if (round_down((pool - least * GROUP_THREADS) / threads) < needed && only_issues_tma(function))
+    int least = function->producer && function->producer->threads > WARP_THREADS ? COPYING_PRODUCER
+                                                                                 : USUAL_PRODUCER;
+    if (round_down((pool - least * GROUP_THREADS) / threads) < needed &&
+        only_issues_tma(function) && !function->issuer)
         least = LEAN_PRODUCER;
     consumer->registers = round_down((pool - least * GROUP_THREADS) / threads);
-    producer->registers = round_down((pool - consumer->registers * threads) / GROUP_THREADS);
+    function->helper_registers = round_down((pool - consumer->registers * threads) / GROUP_THREADS);
 }
 
 void allocate_registers(Function *function) {
     const Target *target = function->target;
     Role *consumer = function->consumer;
-    int threads = computing_threads(function->schedule) + (function->producer ? GROUP_THREADS : 0);
+    int threads =
+        computing_threads(function->schedule) + (has_helpers(function) ? GROUP_THREADS : 0);
     int needed = peak_registers(function);
     consumer->registers = MIN(round_down(target->registers / threads), target->thread_registers);
-    if (function->producer && consumer->registers < target->thread_registers)
+    if (has_helpers(function) && consumer->registers < target->thread_registers)
         trade_registers(function, consumer->registers, needed);
     int allowed = function->schedule->registers
                       ? MIN(function->schedule->registers, consumer->registers)

@@ -7,8 +7,8 @@
 static bool drop_other_role(Rewriter *rewriter, const Op *op) {
     const Role *role = rewriter->data;
     if (op->kind == OP_COPY)
-        return !role->is_producer;
-    return role->is_producer && op->kind != OP_ACQUIRE && drop_effect(rewriter, op);
+        return role->job != JOB_COPY;
+    return role->job == JOB_COPY && op->kind != OP_ACQUIRE && drop_effect(rewriter, op);
 }
 
 static void build_role(Rewriter *rewriter, Role *role, const Op *work) {
@@ -32,11 +32,11 @@ static bool split_work(Rewriter *rewriter, const Op *op) {
     return true;
 }
 
-// One warp keeps TMA busy. Copies that TMA may not make need the whole group.
+// One warp keeps TMA busy. Copies that TMA may not make need as many as can be had.
 static int producer_threads(const Function *function) {
     EACH_NESTED_OP (op, function->body)
         if (op->kind == OP_COPY && !is_integer_constant(access_allows_tma(op), true))
-            return GROUP_THREADS;
+            return function->issuer ? GROUP_THREADS / 2 : GROUP_THREADS;
     return WARP_THREADS;
 }
 
@@ -44,9 +44,16 @@ void split_roles(Function *function) {
     Arena *arena = &function->context->arena;
     function->consumer = ARENA_NEW(arena, Role);
     function->consumer->threads = function->schedule->threads;
+    if (function->unit && function->unit->issuing == ISSUED_BY_ONE) {
+        function->issuer = ARENA_NEW(arena, Role);
+        *function->issuer =
+            (Role){.job = JOB_ISSUE,
+                   .first_thread = computing_threads(function->schedule) + GROUP_THREADS / 2,
+                   .threads = WARP_THREADS};
+    }
     if (function->channels.count) {
         function->producer = ARENA_NEW(arena, Role);
-        *function->producer = (Role){.is_producer = true,
+        *function->producer = (Role){.job = JOB_COPY,
                                      .first_thread = computing_threads(function->schedule),
                                      .threads = producer_threads(function)};
     }

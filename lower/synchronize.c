@@ -72,7 +72,7 @@ static int find_touches(const Function *function, const Op *op, Touch *found) {
     for (int i = 0; op->kind == OP_MMA_ISSUE && i < 2; i++) {
         const Buffer *buffer = i ? op->as.mma->b.buffer : op->as.mma->a.buffer;
         if (buffer && buffer->use == BUFFER_TEMPORARY)
-            found[count++] = (Touch){op, buffer, false, true};
+            found[count++] = (Touch){op, buffer, false, function->unit->issuing != ISSUED_BY_WARPS};
     }
     return count;
 }
@@ -141,11 +141,32 @@ static void fence_operands(const Function *function) {
     EACH_NESTED_OP (op, function->body)
         for (int i = 0; op->kind == OP_MMA_ISSUE && i < 2; i++) {
             Op *store = operand(op, i)->op;
-            if (store && store->kind == OP_SHARED_STORE && store->next->kind != OP_PROXY_FENCE) {
+            if (store && store->kind == OP_SHARED_STORE &&
+                function->unit->issuing != ISSUED_BY_WARPS && store->next->kind != OP_PROXY_FENCE) {
                 Builder builder = builder_after(function->context, store);
                 build_op(&builder, OP_PROXY_FENCE, NULL, 0);
             }
         }
+}
+
+// A group that meets the others during its turn would wait for ever, as they wait for the turn.
+static bool meets_during_turn(const Function *function) {
+    bool has_turn = false;
+    EACH_NESTED_OP (op, function->body) {
+        has_turn = op->kind == OP_TAKE_TURN || (has_turn && op->kind != OP_PASS_TURN);
+        if (has_turn && (op->kind == OP_BARRIER || (op->kind == OP_REDUCE && temporary_of(op))))
+            return true;
+    }
+    return false;
+}
+
+static void remove_turns(Block *block) {
+    EACH_OP (op, block) {
+        if (op->kind == OP_TAKE_TURN || op->kind == OP_PASS_TURN)
+            remove_op(op);
+        for (int i = 0; i < 2 && op->regions[i]; i++)
+            remove_turns(op->regions[i]);
+    }
 }
 
 void synchronize(Function *function) {
@@ -153,4 +174,6 @@ void synchronize(Function *function) {
     synchronize_block(function, function->body->last->regions[0], &(TouchList){0});
     if (function->schedule->teams > 1 && find_op(function->body, OP_BARRIER))
         function->misfit = "its threads exchange data, which teams have no memory for";
+    else if (meets_during_turn(function))
+        remove_turns(function->body);
 }

@@ -24,7 +24,7 @@ static void build_own_item(Rewriter rewriter, const Block *body, Block *region) 
     EACH_OP (op, body) {
         if (op->kind != OP_YIELD)
             rewrite_op(&rewriter, op);
-        if (op == last)
+        if (op == last && !rewriter.function->issuer)
             build_op(&rewriter.builder, OP_PASS_TURN, NULL, 0);
     }
     build_yield(&rewriter.builder, NULL, 0);
@@ -33,13 +33,16 @@ static void build_own_item(Rewriter rewriter, const Block *body, Block *region) 
 static void build_other_item(Rewriter rewriter, const Block *body, Block *region) {
     rewriter.builder = builder_inside(&rewriter.builder, region);
     rewriter.hook = skip_slots;
-    rewrite_ops(&rewriter, body);
-    build_op(&rewriter.builder, OP_TAKE_TURN, NULL, 0);
+    if (!rewriter.function->issuer) { // or else it alone follows the rings, and orders the teams
+        rewrite_ops(&rewriter, body);
+        build_op(&rewriter.builder, OP_TAKE_TURN, NULL, 0);
+    }
     build_yield(&rewriter.builder, NULL, 0);
 }
 
 static bool alternate_items(Rewriter *rewriter, const Op *work) {
-    if (work->kind != OP_FOR || !work->as.loop.is_work || work->parent->owner->as.role->is_producer)
+    if (work->kind != OP_FOR || !work->as.loop.is_work ||
+        work->parent->owner->as.role->job != JOB_COMPUTE)
         return false;
     Builder *builder = &rewriter->builder, outer = *builder;
     Value *team = build_pure(builder, OP_TEAM, scalar_type(TYPE_I32), NULL, 0, NULL);

@@ -8,8 +8,6 @@
 
 enum { MOST_HOST_VALUES = 128, PARAMETER_BYTES = 4096, MAP_BYTES = 128 };
 
-static void emit_ops(Emitter *emitter, const Block *block);
-
 // Loops and branches pass 16-bit elements in pairs, and an i64 in 32 bits if it fits.
 static bool travels_packed(const Value *value) {
     return element_bytes(value->type.element) == 2 && layout_registers(layout_of(value)) % 2 == 0;
@@ -81,8 +79,8 @@ static void emit_loop(Emitter *emitter, const Op *op) {
     ValueList firsts = flatten(emitter, op->operands.items + LOOP_CARRIED, &op->results);
     Op *loop = build_for(builder, bounds[LOOP_START], bounds[LOOP_END], bounds[LOOP_STEP]);
     loop->as.loop.always_runs = op->as.loop.always_runs;
-    loop->as.loop.stays_rolled =
-        op->as.loop.is_work || op_contains(op, OP_ACQUIRE) || op_contains(op, OP_MMA_ISSUE);
+    loop->as.loop.stays_rolled = op->as.loop.is_work || op_contains(op, OP_AWAIT) ||
+                                 op_contains(op, OP_ACQUIRE) || op_contains(op, OP_MMA_ISSUE);
     for (int i = 0; i <= op->as.loop.stop; i++)
         loop->as.loop.stop += travelling_count(op->results.items[i]);
     VEC_EACH (first, firsts)
@@ -106,85 +104,6 @@ static void emit_if(Emitter *emitter, const Op *op) {
     VEC_EACH (word, branch->regions[0]->last->operands)
         add_result(emitter->builder.context, branch, (*word)->type);
     unflatten(emitter, branch->results.items, op->results.items, op->results.count);
-}
-
-// Each group waits at a barrier of its own, at which the group before it arrives.
-static Value *turn_barrier(Emitter *emitter, int groups_on) {
-    Value *group = apply_int(emitter, OP_FLOOR_DIV, emitter->block_warp, GROUP_WARPS);
-    group = apply_int(emitter, OP_MOD, apply_int(emitter, OP_ADD, group, groups_on),
-                      computing_threads(emitter->function->schedule) / GROUP_THREADS);
-    return held_in_lane(emitter, apply_int(emitter, OP_ADD, group, FIRST_TURN_BARRIER));
-}
-
-static void emit_turn(Emitter *emitter, bool passes) {
-    PTX(emitter, format(emitter, "bar.%s $0, %d;", passes ? "arrive" : "sync", 2 * GROUP_THREADS),
-        role_invariant(emitter, turn_barrier, passes));
-}
-
-// The last group grants the first turn, and the first group takes the one that is left at the end.
-static void emit_spare_turn(Emitter *emitter, const Op *role, bool passes) {
-    if (emitter->function->schedule->teams > 1 || !op_contains(role, OP_TAKE_TURN))
-        return;
-    int group = passes ? consumer_groups(emitter->function->schedule) - 1 : 0;
-    Op *branch = begin_branch(
-        emitter, apply_int(emitter, OP_EQ,
-                           apply_int(emitter, OP_FLOOR_DIV, emitter->warp, GROUP_WARPS), group));
-    emit_turn(emitter, passes);
-    end_branch(emitter, branch);
-}
-
-// A thread's or warp's index within its role, or within its team.
-static Value *within(Emitter *emitter, Value *index, int count) {
-    if (emitter->role->is_producer || emitter->function->schedule->teams > 1)
-        return apply_int(emitter, OP_MOD, index, count);
-    return build_assume(&emitter->builder, index, 0, count - 1);
-}
-
-static void emit_role_body(Emitter *emitter, const Op *op) {
-    const Role *role = emitter->role = op->as.role;
-    Value *thread = emitter->thread;
-    emitter->thread = within(emitter, thread, role->threads);
-    emitter->warp = within(emitter, emitter->block_warp, role->threads / WARP_THREADS);
-    emitter->role_start = instruction(emitter, "", NULL, 0);
-    emitter->invariants.count = 0;
-    emit_ring_state(emitter);
-    emit_spare_turn(emitter, op, true);
-    emit_ops(emitter, op->regions[0]);
-    emit_spare_turn(emitter, op, false);
-    if (role->is_producer)
-        emit_ring_drain(emitter);
-    if (op_contains(op, OP_TMA_STORE))
-        emit_store_drain(emitter);
-    remove_op(emitter->role_start);
-    emitter->thread = thread;
-}
-
-// The producer's group comes after the consumers. All of it gives up registers, though only some
-// of its warps may work.
-static void emit_roles(Emitter *emitter, const Op *first) {
-    const Role *producer = emitter->function->producer, *consumer = emitter->function->consumer;
-    if (!producer) {
-        emit_role_body(emitter, first);
-        return;
-    }
-    Op *is_consumer = begin_branch(emitter, apply_int(emitter, OP_LT, emitter->block_warp,
-                                                      producer->first_thread / WARP_THREADS));
-    if (producer->registers)
-        instruction(emitter,
-                    format(emitter, "setmaxnreg.inc.sync.aligned.u32 %d;", consumer->registers),
-                    NULL, 0);
-    emit_role_body(emitter, emitter->function->body->last);
-    begin_otherwise(emitter, is_consumer);
-    if (producer->registers)
-        instruction(emitter,
-                    format(emitter, "setmaxnreg.dec.sync.aligned.u32 %d;", producer->registers),
-                    NULL, 0);
-    Op *works = begin_branch(
-        emitter, apply_int(emitter, OP_LT, emitter->block_warp,
-                           (producer->first_thread + producer->threads) / WARP_THREADS));
-    emit_role_body(emitter, first);
-    end_branch(emitter, works);
-    end_branch(emitter, is_consumer);
 }
 
 static Value *grid_value(Emitter *emitter, OpKind kind) {
@@ -212,6 +131,10 @@ static void emit_shared_move(Emitter *emitter, const Op *op) {
     elements[0] = i32(emitter, 0);
 }
 
+static void (*const issuers[])(Emitter *, const Op *) = {[ISSUED_BY_WARPS] = issue_warp_mma,
+                                                         [ISSUED_BY_GROUPS] = issue_wgmma,
+                                                         [ISSUED_BY_ONE] = issue_tcgen05};
+
 static void emit_effect(Emitter *emitter, const Op *op) {
     switch (op->kind) {
     case OP_FOR: emit_loop(emitter, op); break;
@@ -229,10 +152,20 @@ static void emit_effect(Emitter *emitter, const Op *op) {
     case OP_SHARED_STORE:
     case OP_SHARED_LOAD: emit_shared_move(emitter, op); break;
     case OP_REDUCE: emit_reduce(emitter, op); break;
-    case OP_MMA_ISSUE: emit_mma_issue(emitter, op); break;
+    case OP_MMA_ISSUE: issuers[emitter->function->unit->issuing](emitter, op); break;
+    case OP_SIGNAL: emit_signal(emitter, op); break;
+    case OP_AWAIT: emit_await(emitter, op); break;
+    case OP_COMMIT: emit_commit(emitter, op); break;
+    case OP_SERVE:
+        emitter->served_team =
+            build_assume(&emitter->builder, scalar_of(emitter, operand(op, 0)), 0, 1);
+        break;
     case OP_MMA_WAIT: emit_mma_wait(emitter, op); break;
     case OP_ACCUMULATOR_READ:
-    case OP_ACCUMULATOR_WRITE: emit_accumulator_move(emitter, op); break;
+    case OP_ACCUMULATOR_WRITE:
+    case OP_ACCUMULATOR_SCALE:
+        (emitter->function->issuer ? write_tensor_memory : access_fragments)(emitter, op);
+        break;
     case OP_BARRIER: emit_barrier(emitter); break;
     case OP_PROXY_FENCE: emit_proxy_fence(emitter); break;
     case OP_TAKE_TURN:
@@ -252,9 +185,18 @@ static void emit_value(Emitter *emitter, const Op *op) {
         VEC_PUSH(&emitter->builder.context->arena, emitter->pending, value);
 }
 
+// An element first computed inside a region could not be used after it.
+static void compute_captured(Emitter *emitter, const Op *owner) {
+    for (int i = 0; i < 2 && owner->regions[i]; i++)
+        EACH_NESTED_OP (op, owner->regions[i])
+            VEC_EACH (value, op->operands)
+                if (emitter->recomputable[(*value)->id] && !defined_inside(*value, owner))
+                    compute_all(emitter, *value);
+}
+
 static void emit_op(Emitter *emitter, const Op *op) {
     emitter->builder.location = op->location;
-    if (is_computed_on_demand(op)) {
+    if (is_computed_on_demand(emitter->function, op)) {
         emit_value(emitter, op);
     } else if (op->kind == OP_GRID_INDEX || op->kind == OP_GRID_SIZE ||
                op->kind == OP_CLUSTER_RANK) {
@@ -266,13 +208,40 @@ static void emit_op(Emitter *emitter, const Op *op) {
     } else if (op->kind != OP_CONSTANT && op->kind != OP_YIELD) {
         // What it uses itself, it asks for piece by piece.
         compute_pending(emitter, op->order + 1);
+        compute_captured(emitter, op);
         emit_effect(emitter, op);
     }
 }
 
-static void emit_ops(Emitter *emitter, const Block *block) {
-    EACH_OP (op, block)
-        emit_op(emitter, op);
+static bool is_for_each_group(const Op *op) {
+    return op->kind == OP_MMA_ISSUE || op->kind == OP_AWAIT || op->kind == OP_COMMIT;
+}
+
+// The issuer serves the groups one after another: for a whole turn, or else for one operation. It
+// acquires for the first and releases after the last. Returns the last operation.
+static const Op *serve_groups(Emitter *emitter, const Op *first) {
+    const Op *last = first;
+    while (first->kind == OP_TAKE_TURN && last->kind != OP_PASS_TURN)
+        last = last->next;
+    int groups = consumer_groups(emitter->function->schedule);
+    for (int group = 0; group < groups; group++)
+        for (const Op *op = first; op != last->next; op = op->next) {
+            emitter->served_group = group;
+            bool is_due =
+                is_for_each_group(op) || group == (op->kind == OP_RELEASE ? groups - 1 : 0);
+            if (is_due && op->kind != OP_TAKE_TURN && op->kind != OP_PASS_TURN)
+                emit_op(emitter, op);
+        }
+    return last;
+}
+
+void emit_ops(Emitter *emitter, const Block *block) {
+    for (const Op *op = block->first; op; op = op->next) {
+        if (emitter->role->job == JOB_ISSUE && (is_for_each_group(op) || op->kind == OP_TAKE_TURN))
+            op = serve_groups(emitter, op);
+        else
+            emit_op(emitter, op);
+    }
 }
 
 // The launcher computes what it can, unless that would make too many parameters.
@@ -327,27 +296,15 @@ void emit_threads(Function *function, Launch *launch) {
         .last_uses = find_last_uses(function),
         .recomputable = find_recomputable_tiles(function),
         .declarations = {.arena = &context->arena},
-        .is_declared = ARENA_ARRAY(&context->arena, bool, function->accumulator_count),
+        .is_declared = ARENA_ARRAY(&context->arena, bool, function->accumulators.count),
     };
     emitter.builder.shared = new_shared_ops(context, false);
     emitter.builder.narrows = true;
     emitter.host.shared = new_shared_ops(context, false);
     Op *declarations = instruction(&emitter, "", NULL, 0);
-    emitter.thread = special(&emitter, "tid.x", 0, launch->threads - 1);
-    emitter.block_warp = apply_int(&emitter, OP_FLOOR_DIV, emitter.thread, WARP_THREADS);
-    emitter.shared =
-        build_pure(&emitter.builder, OP_SHARED_BASE, scalar_type(TYPE_I32), NULL, 0, NULL);
-    if (function->uses_tensor_core) {
-        emitter.block_warp = held_uniform(&emitter, emitter.block_warp);
-        emitter.shared = held_uniform(&emitter, emitter.shared);
-        emit_map_prefetches(&emitter);
-    }
-    if (function->producer)
-        emit_channel_setup(&emitter);
-    // All that came before overlaps the previous kernel, and the next may now do the same.
-    instruction(&emitter, "griddepcontrol.wait;\n\tgriddepcontrol.launch_dependents;", NULL, 0);
+    emit_block_setup(&emitter, launch->threads);
     emit_common_scalars(&emitter);
-    emit_roles(&emitter, find_op(function->body, OP_ROLE));
+    emit_roles(&emitter);
     declarations->as.ptx = text_string(&emitter.declarations);
     remove_dead_code(context, launch->body);
     keep_used_parameters(&emitter, launch);

@@ -5,6 +5,7 @@
 
 #include "lower/function.h"
 
+enum { FRAGMENT_WORDS = 4 }; // that a thread holds of a 16 by 16 operand
 enum { BLOCK_BARRIER, CONSUMER_BARRIER, PRODUCER_BARRIER, FIRST_TURN_BARRIER };
 
 typedef struct Emitter Emitter;
@@ -27,13 +28,31 @@ struct Emitter {
     Value *thread, *warp; // within the team
     Value *block_warp;    // the assembler knows that a warp's lanes agree on these two
     Value *shared;        // where shared memory starts
-    Value ***elements;    // by scheduled value id: this thread's, each NULL until it is computed
+    Value *tensor_memory; // likewise
+    Value *served_team;   // these two say whom the issuer is working for
+    int served_group;
+    Value ***elements; // by scheduled value id: this thread's, each NULL until it is computed
     const int *last_uses;
     const bool *recomputable;
     Text declarations; // of named registers
     bool *is_declared; // by accumulator
     ValueList pending; // tiles that are computed an element at a time, as they are needed
 };
+
+// One instruction's part of a product.
+typedef struct MmaStep {
+    int block; // of the group's rows
+    int column, columns, depth;
+} MmaStep;
+
+// threads.c
+void emit_ops(Emitter *emitter, const Block *block);
+
+// threads_roles.c
+void emit_block_setup(Emitter *emitter, int threads);
+void emit_block_barrier(Emitter *emitter, bool orders_tensor_memory); // of the whole cluster
+void emit_roles(Emitter *emitter);
+void emit_turn(Emitter *emitter, bool passes);
 
 // threads_values.c
 const Layout *layout_of(const Value *value);
@@ -69,7 +88,13 @@ const char *format(Emitter *emitter, const char *pattern, ...)
     __attribute__((format(printf, 2, 3)));
 #define PTX(emitter, text, ...) \
     instruction(emitter, text, (Value *[]){__VA_ARGS__}, COUNT_OF(((Value *[]){__VA_ARGS__})))
-void emit_barrier(Emitter *emitter); // among the threads of the role
+// Named registers keep state that no loop or branch has to carry.
+void declare_register(Emitter *emitter, const char *name, uint32_t first);
+Value *read_register(Emitter *emitter, const char *name, Element element);
+void write_register(Emitter *emitter, const char *name, Value *value);
+Value *cluster_rank(Emitter *emitter);
+Value *in_leader(Emitter *emitter, Value *address); // the same place in the cluster's first block
+void emit_barrier(Emitter *emitter);                // among the threads of the role
 void emit_proxy_fence(Emitter *emitter);
 Value *emit_elect(Emitter *emitter);
 
@@ -103,6 +128,10 @@ void emit_store(Emitter *emitter, const Op *store);
 Value *swizzled(Emitter *emitter, const Buffer *buffer, Value *offset);
 Value *element_address(Emitter *emitter, const Buffer *buffer, Value *base, Value *const *firsts,
                        const int *steps);
+// What a lane gives ldmatrix or stmatrix for the 16 by 16 block at `firsts + steps`, whose second
+// matrix lies beside the first along `near_axis`.
+Value *matrix_row_address(Emitter *emitter, const Buffer *buffer, Value *base, Value *const *firsts,
+                          const int *steps, int near_axis);
 void store_shared(Emitter *emitter, const Buffer *buffer, Value *base, const Layout *layout,
                   Value *const *values, bool per_warp);
 // `offsets` may be NULL.
@@ -113,6 +142,9 @@ void load_shared(Emitter *emitter, const Buffer *buffer, Value *const *offsets,
 void emit_reduce(Emitter *emitter, const Op *reduce);
 
 // threads_channels.c
+Value *barrier_at(Emitter *emitter, int first, Value *index); // `first` is an offset
+void init_barrier(Emitter *emitter, Value *barrier, int count);
+void wait_at_barrier(Emitter *emitter, Value *barrier, Value *phase);
 void emit_channel_setup(Emitter *emitter);
 void emit_ring_state(Emitter *emitter);
 Value *full_barrier(Emitter *emitter, const Channel *channel, Value *slot);
@@ -132,9 +164,47 @@ void emit_store_drain(Emitter *emitter);
 // threads_copies.c
 void emit_copy(Emitter *emitter, const Op *copy);
 
+// threads_descriptors.c
+int product_depth(const Mma *mma);
+bool is_depth_major(const MmaOperand *matrix);
+// Appends its two words, and returns the first one's index. Each group's rows start `group_rows`
+// on.
+int add_descriptor(Emitter *emitter, const MmaOperand *matrix, const Value *slot, int group_rows,
+                   ValueList *operands);
+// Sets the register `name`, by way of one called `low`.
+void print_descriptor(Text *text, const char *name, int first, const MmaOperand *matrix, int across,
+                      int depth);
+
+// threads_fragments.c
+int accumulator_columns(const Accumulator *accumulator);
+int accumulator_blocks(const Emitter *emitter, const Accumulator *accumulator); // in each group
+void print_accumulator_part(Emitter *emitter, Text *text, const Accumulator *accumulator,
+                            MmaStep step);
+void fragment_words(Emitter *emitter, const Value *tile, MmaStep step, Value **words);
+void access_fragments(Emitter *emitter, const Op *access); // a read, write or scale
+
+// threads_warp_mma.c
+void issue_warp_mma(Emitter *emitter, const Op *issue);
+
 // threads_wgmma.c
-void emit_mma_issue(Emitter *emitter, const Op *issue);
+void issue_wgmma(Emitter *emitter, const Op *issue);
 void emit_mma_wait(Emitter *emitter, const Op *wait);
-void emit_accumulator_move(Emitter *emitter, const Op *move);
+
+// threads_tensor_memory.c
+void emit_memory_allocation(Emitter *emitter);
+void emit_memory_release(Emitter *emitter);
+int elements_per_column(const Accumulator *accumulator);
+Value *group_memory(Emitter *emitter, Value *group);
+void read_tensor_memory(Emitter *emitter, const Op *read, int number); // and its neighbours
+void write_tensor_memory(Emitter *emitter, const Op *access);          // a write or scale
+
+// threads_issuer.c
+void emit_handoff_setup(Emitter *emitter);
+void emit_handoff_state(Emitter *emitter);
+void emit_await(Emitter *emitter, const Op *await);
+void emit_signal(Emitter *emitter, const Op *signal);
+void emit_commit(Emitter *emitter, const Op *commit);
+void commit_to_barrier(Emitter *emitter, Value *barrier, bool in_both_blocks);
+void issue_tcgen05(Emitter *emitter, const Op *issue);
 
 #endif

@@ -10,9 +10,9 @@ static int reached_blocks(const Emitter *emitter, const Channel *channel) {
     return channel->multicast ? cluster_size(emitter->function->schedule) : 1;
 }
 
-static Value *barrier_at(Emitter *emitter, int first, Value *slot) {
+Value *barrier_at(Emitter *emitter, int first, Value *index) {
     return apply(emitter, OP_ADD, shared_address(emitter, first),
-                 apply_int(emitter, OP_MUL, slot, BARRIER_BYTES));
+                 apply_int(emitter, OP_MUL, index, BARRIER_BYTES));
 }
 
 static int first_empty_barrier(const Channel *channel) {
@@ -32,7 +32,7 @@ Value *slot_address(Emitter *emitter, const Buffer *buffer, Value *slot) {
                  apply_int(emitter, OP_MUL, slot, buffer->stage_bytes));
 }
 
-static void init_barrier(Emitter *emitter, Value *barrier, int count) {
+void init_barrier(Emitter *emitter, Value *barrier, int count) {
     const char *address = address_text(emitter, &barrier, 0);
     PTX(emitter, format(emitter, "mbarrier.init.shared::cta.b64 %s, %d;", address, count), barrier);
 }
@@ -46,10 +46,10 @@ static bool trims_copies(const Function *function) {
 
 void emit_channel_setup(Emitter *emitter) {
     const Function *function = emitter->function;
-    Op *first_thread = begin_branch(emitter, apply_int(emitter, OP_EQ, emitter->thread, 0));
     VEC_EACH (entry, function->channels) {
         const Channel *channel = *entry;
-        int readers = function->consumer->threads / WARP_THREADS * reached_blocks(emitter, channel);
+        int readers = (function->issuer ? 1 : function->consumer->threads / WARP_THREADS) *
+                      reached_blocks(emitter, channel);
         for (int i = 0; i < channel->stages; i++) {
             init_barrier(emitter, full_barrier(emitter, channel, i32(emitter, i)),
                          channel->buffers.count);
@@ -58,36 +58,23 @@ void emit_channel_setup(Emitter *emitter) {
     }
     if (trims_copies(function))
         init_barrier(emitter, shared_address(emitter, function->landing_barrier), 1);
-    instruction(emitter, "fence.mbarrier_init.release.cluster;", NULL, 0);
-    end_branch(emitter, first_thread);
-    if (cluster_size(function->schedule) > 1)
-        instruction(emitter,
-                    "barrier.cluster.arrive.relaxed.aligned;\n\tbarrier.cluster.wait.aligned;",
-                    NULL, 0);
-    else
-        instruction(emitter, format(emitter, "bar.sync %d;", BLOCK_BARRIER), NULL, 0);
 }
 
 // A ring's place is kept in a named register, so that no loop or branch has to carry it. Its top
 // bit is the barriers' phase and the bits below are the slot, so a lap's end carries into the
 // phase.
 static const char *ring_register(Emitter *emitter, const Channel *channel) {
-    return format(emitter, "%%%s_ring%d", emitter->role->is_producer ? "producer" : "consumer",
+    return format(emitter, "%%%s_ring%d", emitter->role->job == JOB_COPY ? "producer" : "consumer",
                   channel->id);
-}
-
-static void declare_place(Emitter *emitter, const char *name, bool phase) {
-    text_printf(&emitter->declarations, ".reg .b32 %s;\n\t", name);
-    instruction(emitter, format(emitter, "mov.b32 %s, 0x%x;", name, (unsigned)phase << PHASE_BIT),
-                NULL, 0);
 }
 
 // A fresh barrier passes a wait on parity 1, so the producer finds every slot empty.
 void emit_ring_state(Emitter *emitter) {
+    uint32_t fills = emitter->role->job == JOB_COPY;
     VEC_EACH (channel, emitter->function->channels)
-        declare_place(emitter, ring_register(emitter, *channel), emitter->role->is_producer);
-    if (emitter->role->is_producer && trims_copies(emitter->function))
-        declare_place(emitter, landing_register, false);
+        declare_register(emitter, ring_register(emitter, *channel), fills << PHASE_BIT);
+    if (fills && trims_copies(emitter->function))
+        declare_register(emitter, landing_register, 0);
 }
 
 typedef struct Place {
@@ -98,8 +85,7 @@ typedef struct Place {
 static Place advance(Emitter *emitter, const char *name, int stages) {
     Builder *builder = &emitter->builder;
     int slots = 1 << log2_of(2 * stages - 1), shift = PHASE_BIT - log2_of(slots);
-    Value *place = instruction_result(
-        emitter, instruction(emitter, format(emitter, "mov.b32 $0, %s;", name), NULL, 0), TYPE_U32);
+    Value *place = read_register(emitter, name, TYPE_U32);
     Value *slot = as_type(
         emitter, apply_int(emitter, OP_AND, apply_int(emitter, OP_SHR, place, shift), slots - 1),
         TYPE_I32);
@@ -107,7 +93,7 @@ static Place advance(Emitter *emitter, const char *name, int stages) {
         build_ternary(builder, OP_SELECT, apply_int(emitter, OP_EQ, slot, stages - 1),
                       build_int(builder, TYPE_U32, (int64_t)(1 + slots - stages) << shift),
                       build_int(builder, TYPE_U32, INT64_C(1) << shift));
-    PTX(emitter, format(emitter, "mov.b32 %s, $0;", name), apply(emitter, OP_ADD, place, step));
+    write_register(emitter, name, apply(emitter, OP_ADD, place, step));
     return (Place){slot, apply_int(emitter, OP_SHR, place, PHASE_BIT)};
 }
 
@@ -115,10 +101,7 @@ void emit_skip(Emitter *emitter, const Channel *channel) {
     advance(emitter, ring_register(emitter, channel), channel->stages);
 }
 
-// Waits at the ring's current barrier among those from `first` on, and gives its slot.
-static Value *wait_and_advance(Emitter *emitter, const char *name, int first, int stages) {
-    Place place = advance(emitter, name, stages);
-    Value *barrier = barrier_at(emitter, first, place.slot);
+void wait_at_barrier(Emitter *emitter, Value *barrier, Value *phase) {
     const char *address = address_text(emitter, &barrier, 0);
     PTX(emitter,
         format(emitter,
@@ -126,14 +109,20 @@ static Value *wait_and_advance(Emitter *emitter, const char *name, int first, in
                "\tmbarrier.try_wait.parity.shared::cta.b64 ready, %s, $1;\n"
                "\t@!ready bra retry;\n\t}",
                address),
-        barrier, place.phase);
+        barrier, phase);
+}
+
+// Waits at the ring's current barrier among those from `first` on, and gives its slot.
+static Value *wait_and_advance(Emitter *emitter, const char *name, int first, int stages) {
+    Place place = advance(emitter, name, stages);
+    wait_at_barrier(emitter, barrier_at(emitter, first, place.slot), place.phase);
     return place.slot;
 }
 
 Value *emit_acquire(Emitter *emitter, const Channel *channel) {
     return wait_and_advance(emitter, ring_register(emitter, channel),
-                            emitter->role->is_producer ? first_empty_barrier(channel)
-                                                       : channel->barriers,
+                            emitter->role->job == JOB_COPY ? first_empty_barrier(channel)
+                                                           : channel->barriers,
                             channel->stages);
 }
 
@@ -162,6 +151,16 @@ static Value *shared_memory_of_block(Emitter *emitter, int blocks) {
 }
 
 void emit_release(Emitter *emitter, const Channel *channel, Value *slot) {
+    if (emitter->role->job == JOB_ISSUE) {
+        commit_to_barrier(emitter, empty_barrier(emitter, channel, slot),
+                          channel->multicast || emitter->function->pairs);
+        return;
+    }
+    if (emitter->function->unit->issuing ==
+        ISSUED_BY_WARPS) { // threads read what TMA will overwrite
+        emit_proxy_fence(emitter);
+        instruction(emitter, "bar.warp.sync -1;", NULL, 0);
+    }
     int blocks = reached_blocks(emitter, channel);
     Value *own = emitter->shared;
     if (channel->multicast)

@@ -99,11 +99,34 @@ const char *format(Emitter *emitter, const char *pattern, ...) {
     return text;
 }
 
+void declare_register(Emitter *emitter, const char *name, uint32_t first) {
+    text_printf(&emitter->declarations, ".reg .b32 %s;\n\t", name);
+    instruction(emitter, format(emitter, "mov.b32 %s, 0x%x;", name, first), NULL, 0);
+}
+
+Value *read_register(Emitter *emitter, const char *name, Element element) {
+    return instruction_result(
+        emitter, instruction(emitter, format(emitter, "mov.b32 $0, %s;", name), NULL, 0), element);
+}
+
+void write_register(Emitter *emitter, const char *name, Value *value) {
+    PTX(emitter, format(emitter, "mov.b32 %s, $0;", name), value);
+}
+
+Value *cluster_rank(Emitter *emitter) {
+    return special(emitter, "cluster.ctarank", 0, cluster_size(emitter->function->schedule) - 1);
+}
+
+Value *in_leader(Emitter *emitter, Value *address) {
+    return instruction_result(emitter, PTX(emitter, "mapa.shared::cluster.u32 $0, $1, 0;", address),
+                              TYPE_I32);
+}
+
 void emit_barrier(Emitter *emitter) {
     const Role *role = emitter->role;
-    int barrier = role->is_producer             ? PRODUCER_BARRIER
-                  : emitter->function->producer ? CONSUMER_BARRIER
-                                                : BLOCK_BARRIER;
+    int barrier = role->job == JOB_COPY            ? PRODUCER_BARRIER
+                  : has_helpers(emitter->function) ? CONSUMER_BARRIER
+                                                   : BLOCK_BARRIER;
     instruction(emitter,
                 role->threads == WARP_THREADS
                     ? "bar.warp.sync -1;"

@@ -74,19 +74,26 @@ static void move_vectors(Emitter *emitter, const Buffer *buffer, Value *base, Va
     }
 }
 
-// One instruction stores a warp's 16 by 16 block, as four matrices. Each lane names one row of one
-// of them, in memory's orientation.
+// The block is four matrices. Each lane names one row of one of them, in memory's orientation.
+Value *matrix_row_address(Emitter *emitter, const Buffer *buffer, Value *base, Value *const *firsts,
+                          const int *steps, int near_axis) {
+    Value *lane = lane_of(emitter), *place[2];
+    place[near_axis] =
+        apply(emitter, OP_ADD, firsts[near_axis], apply_int(emitter, OP_AND, lane, MATRIX_SIDE));
+    place[!near_axis] = apply(
+        emitter, OP_ADD, firsts[!near_axis],
+        apply_int(emitter, OP_SHR, apply_int(emitter, OP_AND, lane, (int64_t)2 * MATRIX_SIDE), 1));
+    place[!buffer->inner_axis] = apply(emitter, OP_ADD, place[!buffer->inner_axis],
+                                       apply_int(emitter, OP_AND, lane, MATRIX_SIDE - 1));
+    return element_address(emitter, buffer, base, place, steps);
+}
+
 static void store_matrices(Emitter *emitter, const Buffer *buffer, Value *base,
                            const Layout *layout, Value *const *values, int row_axis) {
     const AxisLayout *rows = &layout->axes[row_axis], *columns = &layout->axes[!row_axis];
-    Value *lane = lane_of(emitter), *firsts[2];
     AxisLayout by_warps = counted_by_warps(rows);
-    firsts[row_axis] = apply(emitter, OP_ADD, apply_int(emitter, OP_AND, lane, MATRIX_SIDE),
-                             thread_offset(emitter, &by_warps, emitter->warp));
-    firsts[!row_axis] =
-        apply_int(emitter, OP_SHR, apply_int(emitter, OP_AND, lane, 2 * MATRIX_SIDE), 1);
-    firsts[!buffer->inner_axis] = apply(emitter, OP_ADD, firsts[!buffer->inner_axis],
-                                        apply_int(emitter, OP_AND, lane, MATRIX_SIDE - 1));
+    Value *firsts[] = {i32(emitter, 0), i32(emitter, 0)};
+    firsts[row_axis] = thread_offset(emitter, &by_warps, emitter->warp);
     for (int row = 0; row < axis_registers(rows); row += 2)
         for (int column = 0; column < axis_registers(columns); column += 4) {
             int steps[2], indices[2];
@@ -99,7 +106,7 @@ static void store_matrices(Emitter *emitter, const Buffer *buffer, Value *base,
                 halves[i] = values[join_register(layout, indices)];
             }
             to_words(emitter, halves, 2 * MATRICES, operands);
-            operands[MATRICES] = element_address(emitter, buffer, base, firsts, steps);
+            operands[MATRICES] = matrix_row_address(emitter, buffer, base, firsts, steps, row_axis);
             const char *address = address_text(emitter, &operands[MATRICES], MATRICES);
             instruction(emitter,
                         format(emitter,
@@ -112,10 +119,10 @@ static void store_matrices(Emitter *emitter, const Buffer *buffer, Value *base,
 void store_shared(Emitter *emitter, const Buffer *buffer, Value *base, const Layout *layout,
                   Value *const *values, bool per_warp) {
     int groups = per_warp ? 0 : consumer_groups(emitter->function->schedule);
-    int row_axis = emitter->function->uses_tensor_core
-                       ? fragment_row_axis(layout, &buffer->type, groups)
-                       : NO_AXIS;
-    if (row_axis != NO_AXIS && element_bytes(buffer->type.element) == 2)
+    const MmaUnit *unit = emitter->function->unit;
+    int row_axis = fragment_row_axis(unit, layout, &buffer->type, groups);
+    if (row_axis != NO_AXIS && unit->row_lanes == FRAGMENT_ROW_LANES &&
+        element_bytes(buffer->type.element) == 2)
         store_matrices(emitter, buffer, base, layout, values, row_axis);
     else
         move_vectors(emitter, buffer, base, NULL, layout, (Value **)values,

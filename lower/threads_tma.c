@@ -82,6 +82,10 @@ static void load_box(Emitter *emitter, const Op *copy, Value *base, Value *barri
     Value *offsets[2];
     offsets[buffer->inner_axis] = i32(emitter, column);
     offsets[!buffer->inner_axis] = row;
+    if (how->is_halved)
+        offsets[how->halved_axis] = apply(emitter, OP_ADD, offsets[how->halved_axis],
+                                          apply_int(emitter, OP_MUL, cluster_rank(emitter),
+                                                    buffer->type.axes[how->halved_axis]->size));
     Value *line = apply_int(emitter, OP_ADD, row,
                             (int64_t)column / panel_width(buffer) * buffer_rows(buffer));
     ValueList operands = {0};
@@ -94,12 +98,15 @@ static void load_box(Emitter *emitter, const Op *copy, Value *base, Value *barri
         VEC_PUSH(arena, operands,
                  build_int(&emitter->builder, TYPE_I16,
                            (1 << cluster_size(emitter->function->schedule)) - 1));
+    const char *reach = how->multicast             ? ".multicast::cluster"
+                        : emitter->function->pairs ? ".cta_group::2"
+                                                   : "";
     instruction(emitter,
                 format(emitter,
-                       "cp.async.bulk.tensor.%dd.shared::cluster.global.mbarrier::complete_tx::"
-                       "bytes%s [$0], %s, [$1]%s;",
-                       how->tensor->rank, how->multicast ? ".multicast::cluster" : "", box,
-                       receivers),
+                       "cp.async.bulk.tensor.%dd.shared::%s.global.mbarrier::complete_tx::bytes%s "
+                       "[$0], %s, [$1]%s;",
+                       how->tensor->rank, emitter->function->target->multicasts ? "cluster" : "cta",
+                       reach, box, receivers),
                 operands.items, operands.count);
 }
 
@@ -107,14 +114,23 @@ void emit_tma_load(Emitter *emitter, const Op *copy, Value *base, Value *barrier
     const Access *how = copy->as.access;
     const Buffer *buffer = how->buffer;
     int bytes = (int)type_elements(&buffer->type) * element_bytes(buffer->type.element);
-    PTX(emitter, format(emitter, "mbarrier.arrive.expect_tx.shared::cta.b64 _, [$0], %d;", bytes),
+    // A pair's copies all count at the barrier of the block that issues.
+    bool is_paired = emitter->function->pairs;
+    Op *branch = is_paired
+                     ? begin_branch(emitter, apply_int(emitter, OP_EQ, cluster_rank(emitter), 0))
+                     : NULL;
+    PTX(emitter,
+        format(emitter, "mbarrier.arrive.expect_tx.shared::cta.b64 _, [$0], %d;",
+               bytes * issuing_blocks(emitter->function)),
         barrier);
+    if (is_paired) {
+        end_branch(emitter, branch);
+        barrier = in_leader(emitter, barrier);
+    }
     int blocks = how->multicast ? cluster_size(emitter->function->schedule) : 1,
         rows = buffer_rows(buffer) / blocks;
     Value *first =
-        blocks == 1
-            ? i32(emitter, 0)
-            : apply_int(emitter, OP_MUL, special(emitter, "cluster.ctarank", 0, blocks - 1), rows);
+        blocks == 1 ? i32(emitter, 0) : apply_int(emitter, OP_MUL, cluster_rank(emitter), rows);
     for (int column = 0; column < buffer->type.axes[buffer->inner_axis]->size;
          column += panel_width(buffer))
         for (int row = 0; row < rows; row += box_rows(emitter, copy))
@@ -136,8 +152,8 @@ static void store_patch(Emitter *emitter, const Op *store, int row_axis, const i
     const Function *function = emitter->function;
     const Buffer *buffer = store->as.access->buffer;
     const Layout *layout = access_data(store)->layout;
-    Layout patch = fragment_layout(&buffer->type, 0, row_axis);
-    Value *values[PATCH_BYTES / WARP_THREADS], *offsets[2];
+    Layout patch = fragment_layout(emitter->function->unit, &buffer->type, 0, row_axis);
+    Value *values[WIDEST_SWIZZLE], *offsets[2];
     for (int i = 0; i < layout_registers(&patch); i++) {
         int indices[2];
         split_register(&patch, i, indices);
@@ -149,10 +165,10 @@ static void store_patch(Emitter *emitter, const Op *store, int row_axis, const i
         wait_for_store_reads(emitter, number ? slots - 1 : 0);
         instruction(emitter, "bar.warp.sync -1;", NULL, 0);
     }
-    Value *base =
-        apply(emitter, OP_ADD,
-              shared_address(emitter, function->staging_offset + number % slots * PATCH_BYTES),
-              apply_int(emitter, OP_MUL, emitter->block_warp, (int64_t)slots * PATCH_BYTES));
+    Value *base = apply(
+        emitter, OP_ADD,
+        shared_address(emitter, function->staging_offset + number % slots * patch_bytes(function)),
+        apply_int(emitter, OP_MUL, emitter->block_warp, (int64_t)slots * patch_bytes(function)));
     store_shared(emitter, buffer, base, &patch, values, true);
     emit_proxy_fence(emitter);
     instruction(emitter, "bar.warp.sync -1;", NULL, 0);
@@ -175,9 +191,10 @@ static void store_patch(Emitter *emitter, const Op *store, int row_axis, const i
 
 static void store_by_tma(Emitter *emitter, const Op *store) {
     const Value *tile = access_data(store);
-    int row_axis =
-        fragment_row_axis(tile->layout, &tile->type, consumer_groups(emitter->function->schedule));
-    Layout patch = fragment_layout(&store->as.access->buffer->type, 0, row_axis);
+    int row_axis = fragment_row_axis(emitter->function->unit, tile->layout, &tile->type,
+                                     consumer_groups(emitter->function->schedule));
+    Layout patch =
+        fragment_layout(emitter->function->unit, &store->as.access->buffer->type, 0, row_axis);
     int firsts[2], number = 0;
     for (firsts[0] = 0; firsts[0] < axis_registers(&tile->layout->axes[0]);
          firsts[0] += axis_registers(&patch.axes[0]))

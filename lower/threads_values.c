@@ -40,6 +40,10 @@ static Value *compute(Emitter *emitter, const Op *op, int number) {
         return viewed_element(emitter, op, number);
     if (op->kind == OP_IOTA)
         return iota_element(emitter, result(op), number);
+    if (op->kind == OP_ACCUMULATOR_READ) {
+        read_tensor_memory(emitter, op, number);
+        return elements_of(emitter, result(op))[number];
+    }
     if (op->kind == OP_LOAD) {
         int first = number / LOAD_BATCH * LOAD_BATCH;
         emit_load(emitter, op, first,

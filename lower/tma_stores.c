@@ -31,10 +31,10 @@ static void convert_store(Function *function, Op *store, int row_axis) {
     if (is_integer_constant(allows_tma, false))
         return;
     Type patch = access_data(store)->type;
-    int columns = PATCH_BYTES / FRAGMENT_ROWS / element_bytes(patch.element);
+    int columns = WIDEST_SWIZZLE / element_bytes(patch.element);
     patch.axes[!row_axis] =
         plain_axis(arena, MIN(columns, lowest_bit(patch.axes[!row_axis]->size)));
-    patch.axes[row_axis] = plain_axis(arena, FRAGMENT_ROWS);
+    patch.axes[row_axis] = plain_axis(arena, warp_rows(function));
     Access *access = arena_copy(arena, store->as.access, 1, sizeof *access);
     access->buffer = new_buffer(function, &patch, contiguous_axis(function, store));
     access->buffer->use = BUFFER_STAGING;
@@ -44,15 +44,15 @@ static void convert_store(Function *function, Op *store, int row_axis) {
 }
 
 void select_tma_stores(Function *function) {
-    if (!function->uses_tensor_core)
+    if (!function->unit || function->schedule->stores_directly)
         return;
     number_ops(function->body);
     EACH_NESTED_OP (op, function->body) {
         if (op->kind != OP_STORE || !suits_tma(function, op))
             continue;
         const Value *tile = access_data(op);
-        int row_axis =
-            fragment_row_axis(tile->layout, &tile->type, consumer_groups(function->schedule));
+        int row_axis = fragment_row_axis(function->unit, tile->layout, &tile->type,
+                                         consumer_groups(function->schedule));
         if (row_axis != NO_AXIS && is_final(function, op))
             convert_store(function, op, row_axis);
     }

@@ -1,11 +1,11 @@
-// Makes products asynchronous. Each is issued into an accumulator and waited for only where its
-// result is first needed, and the slots that it reads are released after that wait. A product that
-// only ever adds to its own loop-carried result stays in flight from one iteration to the next.
+// Makes products asynchronous. Each is waited for only where its accumulator is next touched, and
+// the slots that it reads are released after that wait. A product whose accumulator nothing else in
+// its loop touches stays in flight from one iteration to the next.
 #include "lower/analysis.h"
 #include "lower/buffers.h"
 #include "lower/passes.h"
 
-enum { ADDEND = 2, MOST_HELD_SLOTS = 2 };
+enum { MOST_HELD_SLOTS = 2 };
 
 typedef VEC(Op *) OpList;
 
@@ -14,23 +14,13 @@ typedef struct Issued {
     OpList releases; // that wait for it
 } Issued;
 
-typedef struct Placer {
-    Function *function;
-    const Accumulator **homes; // by id: where a value is, until it is read into registers
-    int value_count, accumulator_count;
-} Placer;
-
 // The state within one block.
 typedef struct Queue {
-    Placer *placer;
+    Function *function;
     VEC(Issued) issued;
     int completed; // how many of those
-    ValueList unread;
-} Queue;
 
-static const Accumulator *home_of(const Placer *placer, const Value *value) {
-    return value->id < placer->value_count ? placer->homes[value->id] : NULL;
-}
+} Queue;
 
 static void build_wait(Builder *builder, int pending) {
     build_op(builder, OP_MMA_WAIT, NULL, 0)->as.pending = pending;
@@ -39,79 +29,26 @@ static void build_wait(Builder *builder, int pending) {
 static void complete_first(Queue *queue, int count, Op *before) {
     if (count <= queue->completed)
         return;
-    Builder builder = builder_before(queue->placer->function->context, before);
+    Builder builder = builder_before(queue->function->context, before);
     build_wait(&builder, queue->issued.count - count);
     for (; queue->completed < count; queue->completed++)
         VEC_EACH (release, queue->issued.items[queue->completed].releases)
             insert_op(*release, before->parent, before);
 }
 
-static void read_result(Queue *queue, Value *value, Op *before) {
-    Context *context = queue->placer->function->context;
-    const Accumulator *home = home_of(queue->placer, value);
+static void complete_uses(Queue *queue, const Accumulator *accumulator, Op *before) {
     int count = queue->issued.count;
-    while (count && queue->issued.items[count - 1].op->as.mma->accumulator != home)
+    while (count && queue->issued.items[count - 1].op->as.mma->accumulator != accumulator)
         count--;
     complete_first(queue, count, before);
-    Builder builder = builder_before(context, before);
-    Op *read = build_op(&builder, OP_ACCUMULATOR_READ, NULL, 0);
-    read->as.accumulator = home;
-    value->replacement = add_result(context, read, value->type);
-    value->replacement->layout = value->layout;
-    queue->placer->homes[value->id] = NULL;
 }
 
-static bool chains_on(const Op *op, const Value *value) {
-    return op->kind == OP_MMA && op->operands.count > ADDEND && operand(op, ADDEND) == value &&
-           value->uses == 1;
-}
-
-static void read_what_is_used(Queue *queue, Op *op) {
-    int kept = 0;
-    VEC_EACH (value, queue->unread) {
-        if (!op_uses(op, *value))
-            queue->unread.items[kept++] = *value;
-        else if (!chains_on(op, *value))
-            read_result(queue, *value, op);
-    }
-    queue->unread.count = kept;
-}
-
-static const Accumulator *new_accumulator(Placer *placer, Builder *builder, const Op *mma,
-                                          Value *first) {
-    Accumulator *accumulator = ARENA_NEW(&placer->function->context->arena, Accumulator);
-    *accumulator =
-        (Accumulator){placer->accumulator_count++, result(mma)->layout, mma->as.mma->swapped};
-    if (first)
-        build_op(builder, OP_ACCUMULATOR_WRITE, &first, 1)->as.accumulator = accumulator;
-    return accumulator;
-}
-
-static void issue(Queue *queue, Op *op) {
-    Placer *placer = queue->placer;
-    Arena *arena = &placer->function->context->arena;
-    Builder builder = builder_before(placer->function->context, op);
-    Value *addend = op->operands.count > ADDEND ? operand(op, ADDEND) : NULL, *sum = result(op);
-    Mma *mma = arena_copy(arena, op->as.mma, 1, sizeof *mma);
-    mma->accumulates = addend != NULL;
-    mma->accumulator = addend && home_of(placer, addend)
-                           ? home_of(placer, addend)
-                           : new_accumulator(placer, &builder, op, addend);
-    op->kind = OP_MMA_ISSUE;
-    op->as.mma = mma;
-    op->operands.count = ADDEND;
-    op->results.count = 0;
-    placer->homes[sum->id] = mma->accumulator;
-    VEC_PUSH(arena, queue->unread, sum);
-    VEC_PUSH(arena, queue->issued, (Issued){op, {0}});
-}
-
+// An issuer's release takes effect by itself when the products before it are done.
 static void defer_release(Queue *queue, Op *release) {
-    for (int i = queue->issued.count - 1; i >= queue->completed; i--)
+    for (int i = queue->issued.count - 1; !queue->function->issuer && i >= queue->completed; i--)
         if (op_uses(queue->issued.items[i].op, operand(release, 0))) {
             remove_op(release);
-            VEC_PUSH(&queue->placer->function->context->arena, queue->issued.items[i].releases,
-                     release);
+            VEC_PUSH(&queue->function->context->arena, queue->issued.items[i].releases, release);
             return;
         }
 }
@@ -119,7 +56,7 @@ static void defer_release(Queue *queue, Op *release) {
 // Slots whose release is deferred are still held, and the ring needs one more.
 static void make_room(Queue *queue, Op *acquire) {
     Channel *channel = acquire->as.channel;
-    int most = queue->placer->function->schedule->stages == 1 ? 1 : MOST_HELD_SLOTS, held = 1;
+    int most = queue->function->schedule->stages == 1 ? 1 : MOST_HELD_SLOTS, held = 1;
     for (int i = queue->issued.count - 1; i >= queue->completed; i--)
         VEC_EACH (release, queue->issued.items[i].releases) {
             if ((*release)->as.channel == channel && held == most)
@@ -130,59 +67,13 @@ static void make_room(Queue *queue, Op *acquire) {
     channel->least_stages = MAX(channel->least_stages, held);
 }
 
-// The first product of the chain, if a carried value is only ever added to by products.
-static const Op *accumulating_chain(const Op *loop, int index) {
-    const Value *sum = carried_next(loop, index);
-    const Op *first = NULL;
-    while (defined_by(sum, OP_MMA) && sum->uses == 1 && sum->op->parent == loop->regions[0] &&
-           sum->op->operands.count > ADDEND) {
-        first = sum->op;
-        sum = operand(first, ADDEND);
-    }
-    return sum == carried_argument(loop, index) && sum->uses == 1 ? first : NULL;
-}
-
-static void erase(ValueList *list, int index) {
-    list->count--;
-    memmove(&list->items[index], &list->items[index + 1],
-            (size_t)(list->count - index) * sizeof(Value *));
-}
-
-// Such values stay in their accumulators, so the loop no longer carries them.
-static void keep_in_accumulators(Queue *queue, Op *loop, ValueList *sums) {
-    Placer *placer = queue->placer;
-    Context *context = placer->function->context;
-    Builder builder = builder_before(context, loop);
-    for (int i = loop->results.count - 1; i >= 0; i--) {
-        const Op *first = accumulating_chain(loop, i);
-        if (!first)
-            continue;
-        const Accumulator *home =
-            new_accumulator(placer, &builder, first, operand(loop, LOOP_CARRIED + i));
-        placer->homes[carried_argument(loop, i)->id] = placer->homes[loop->results.items[i]->id] =
-            home;
-        VEC_PUSH(&context->arena, queue->unread, loop->results.items[i]);
-        VEC_PUSH(&context->arena, *sums, loop->results.items[i]);
-        erase(&loop->operands, LOOP_CARRIED + i);
-        erase(&loop->results, i);
-        erase(&loop->regions[0]->arguments, 1 + i);
-        erase(&loop->regions[0]->last->operands, i);
-        loop->as.loop.stop -= loop->as.loop.stop > i;
-    }
-}
-
-static bool may_stay_in_flight(const Queue *queue, const Op *loop, const ValueList *sums) {
-    bool may =
-        queue->completed < queue->issued.count && queue->placer->function->schedule->stages != 1;
-    for (int i = queue->completed; i < queue->issued.count; i++) {
-        const Mma *mma = queue->issued.items[i].op->as.mma;
-        bool is_carried = false;
-        VEC_EACH (sum, *sums)
-            is_carried = is_carried || home_of(queue->placer, *sum) == mma->accumulator;
-        may = may && is_carried && mma->a.buffer;
-    }
-    EACH_NESTED_OP (op, loop->regions[0])
-        may = may && !temporary_of(op) && !op->regions[0];
+static bool may_stay_in_flight(const Queue *queue, const Op *loop) {
+    bool may = queue->completed == 0 && queue->issued.count &&
+               (queue->function->issuer || queue->function->schedule->stages != 1);
+    VEC_EACH (issued, queue->issued)
+        may = may && issued->op->as.mma->a.buffer;
+    EACH_OP (op, loop->regions[0])
+        may = may && !temporary_of(op) && !op->regions[0] && !accessed_accumulator(op);
     return may;
 }
 
@@ -211,7 +102,7 @@ static Op *guard_loop(Context *context, Op *loop) {
 
 // Each iteration releases the slots of the one before, and the last ones are released afterwards.
 static void release_one_iteration_late(Queue *queue, Op *loop) {
-    Context *context = queue->placer->function->context;
+    Context *context = queue->function->context;
     Op *yield = loop->regions[0]->last;
     Builder after = builder_before(context, guard_loop(context, loop));
     Builder before = builder_before(context, loop), inside = builder_before(context, yield);
@@ -241,6 +132,15 @@ static void delay_register_operands(const Queue *queue, const Op *loop) {
     }
 }
 
+static void keep_in_flight(Queue *queue, Op *loop) {
+    loop->as.loop.keeps_in_flight = true;
+    Builder after = builder_after(queue->function->context, loop);
+    if (queue->function->issuer)
+        build_wait(&after, 0);
+    else
+        release_one_iteration_late(queue, loop);
+}
+
 static bool ring_is_taken_once(const Op *loop) {
     EACH_OP (op, loop->regions[0])
         for (const Op *other = op->next; op->kind == OP_ACQUIRE && other; other = other->next)
@@ -249,17 +149,20 @@ static bool ring_is_taken_once(const Op *loop) {
     return true;
 }
 
-static void place_in_block(Placer *placer, Block *block, const ValueList *sums);
+static void place_in_block(Function *function, Block *block);
 
+// Products may stay in flight across a branch that only computes.
 static void place_in_regions(Queue *queue, Op *op) {
-    if (op_contains(op, OP_MMA) || op->kind == OP_FOR || op_contains(op, OP_SHARED_STORE) ||
-        op_contains(op, OP_REDUCE))
-        complete_first(queue, queue->issued.count, op);
-    ValueList sums = {0};
-    if (op->kind == OP_FOR)
-        keep_in_accumulators(queue, op, &sums);
+    bool only_computes = op->kind == OP_IF;
     for (int i = 0; i < 2 && op->regions[i]; i++)
-        place_in_block(queue->placer, op->regions[i], &sums);
+        EACH_NESTED_OP (inner, op->regions[i])
+            only_computes =
+                only_computes && (inner->kind == OP_YIELD || inner->kind == OP_LOAD ||
+                                  (kind_has(inner->kind, PURE) && !temporary_of(inner)));
+    if (!only_computes)
+        complete_first(queue, queue->issued.count, op);
+    for (int i = 0; i < 2 && op->regions[i]; i++)
+        place_in_block(queue->function, op->regions[i]);
 }
 
 // Products in flight may be reading a temporary whose memory is about to be reused.
@@ -272,12 +175,13 @@ static void protect_temporaries(Queue *queue, Op *writer) {
     }
 }
 
-static void place_in_block(Placer *placer, Block *block, const ValueList *sums) {
-    Queue queue = {.placer = placer};
+static void place_in_block(Function *function, Block *block) {
+    Queue queue = {.function = function};
     EACH_OP (op, block) {
-        read_what_is_used(&queue, op);
-        if (op->kind == OP_MMA)
-            issue(&queue, op);
+        if (op->kind == OP_MMA_ISSUE)
+            VEC_PUSH(&function->context->arena, queue.issued, (Issued){op, {0}});
+        else if (accessed_accumulator(op))
+            complete_uses(&queue, accessed_accumulator(op), op);
         else if (op->kind == OP_RELEASE)
             defer_release(&queue, op);
         else if (op->kind == OP_ACQUIRE)
@@ -289,8 +193,8 @@ static void place_in_block(Placer *placer, Block *block, const ValueList *sums) 
     }
     Op *owner = block->owner;
     bool is_loop = owner && owner->kind == OP_FOR;
-    if (is_loop && may_stay_in_flight(&queue, owner, sums) && ring_is_taken_once(owner))
-        release_one_iteration_late(&queue, owner);
+    if (is_loop && may_stay_in_flight(&queue, owner) && ring_is_taken_once(owner))
+        keep_in_flight(&queue, owner);
     else if (owner)
         complete_first(&queue, queue.issued.count, block->last);
     if (is_loop)
@@ -312,13 +216,9 @@ static void pass_turns_early(const Function *function) {
 }
 
 void place_waits(Function *function) {
-    Context *context = function->context;
+    if (!function->unit || function->unit->issuing == ISSUED_BY_WARPS)
+        return;
     count_uses(function->body);
-    Placer placer = {function,
-                     ARENA_ARRAY(&context->arena, const Accumulator *, context->value_count),
-                     context->value_count, 0};
-    place_in_block(&placer, function->body, NULL);
-    apply_replacements(function->body);
+    place_in_block(function, function->body);
     pass_turns_early(function);
-    function->accumulator_count = placer.accumulator_count;
 }
