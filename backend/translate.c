@@ -113,7 +113,22 @@ static LLVMAttributeRef known_attribute(const Translator *translator, const char
                                    LLVMGetEnumAttributeKindForName(name, strlen(name)), value);
 }
 
-static void translate_ptx(const Translator *translator, const Op *op) {
+// A comment names the source line wherever it changes, for people and for the simulator's reports.
+static const char *with_source_line(Translator *translator, const Op *op) {
+    Location at = op->location;
+    if (!at.source || (at.source == translator->noted.source && at.line == translator->noted.line))
+        return op->as.ptx;
+    translator->noted = at;
+    Text text = {.arena = &translator->context->arena};
+    const char *slash = strrchr(at.source->path, '/');
+    text_printf(&text, "// at ");
+    for (const char *name = slash ? slash + 1 : at.source->path; *name; name++)
+        text_append(&text, *name >= ' ' && *name <= '~' && !strchr("$\\", *name) ? name : "?", 1);
+    text_printf(&text, ":%d\n\t%s", at.line, op->as.ptx);
+    return text_string(&text);
+}
+
+static void translate_ptx(Translator *translator, const Op *op) {
     Arena *arena = &translator->context->arena;
     int outputs = op->results.count, inputs = op->operands.count;
     LLVMTypeRef *types = ARENA_ARRAY(arena, LLVMTypeRef, outputs + inputs);
@@ -137,8 +152,9 @@ static void translate_ptx(const Translator *translator, const Op *op) {
         : outputs == 1 ? types[0]
                        : LLVMStructTypeInContext(translator->llvm, types, (unsigned)outputs, false);
     LLVMTypeRef signature = LLVMFunctionType(returned, types + outputs, (unsigned)inputs, false);
+    const char *text = with_source_line(translator, op);
     LLVMValueRef code =
-        LLVMGetInlineAsm(signature, op->as.ptx, strlen(op->as.ptx), text_string(&constraints),
+        LLVMGetInlineAsm(signature, text, strlen(text), text_string(&constraints),
                          constraints.length, true, false, LLVMInlineAsmDialectATT, false);
     LLVMValueRef call =
         LLVMBuildCall2(translator->builder, signature, code, arguments, (unsigned)inputs, "");

@@ -13,6 +13,7 @@ typedef struct Translator {
     LLVMBuilderRef builder;
     LLVMValueRef function, shared;
     const Launch *launch;
+    Location noted;       // the last source line that the text names
     LLVMValueRef *values; // by id
 } Translator;
 

@@ -38,8 +38,8 @@ static const char help[] =
 
 static const char *const verbs[] = {[VERB_COMPILE] = "compile", [VERB_RUN] = "run"};
 static const char *const planned_verbs[] = {"check", "explain", "bench", "tune", "profile"};
-static const char *const architectures[] = {"sm_90",   "sm_90a", "sm_100",
-                                            "sm_100a", "sm_120", "sm_120a"};
+static const char *const architectures[] = {"sm_90",   "sm_90a", "sm_100",  "sm_100a", "sm_103",
+                                            "sm_103a", "sm_120", "sm_120a", "sm_121",  "sm_121a"};
 static const char *const formats[] = {
     [TILEC_EMIT_AST] = "ast",
     [TILEC_EMIT_IR] = "ir",

@@ -72,7 +72,8 @@ static const char *list_runners_up(const Function *function, const ScheduleList 
 Function apply_best_schedule(const Function *function, const ScheduleList *schedules) {
     Text rivals = {.arena = &function->context->arena};
     const char *misfit = NULL;
-    for (Concession concession = CONCEDE_NOTHING; concession <= CONCEDE_RINGS; concession++)
+    Concession last = schedules->items[0].stages ? CONCEDE_SPEED : CONCEDE_RINGS; // if asked for
+    for (Concession concession = CONCEDE_NOTHING; concession <= last; concession++)
         VEC_EACH (schedule, *schedules) {
             Function attempt = try_schedule(*function, schedule, concession);
             if (!attempt.misfit) {

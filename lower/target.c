@@ -37,23 +37,24 @@ static const Target targets[] = {
     {"sm_121", "sm_120f", 88, 12090, DESKTOP_BLACKWELL},
 };
 
-const Target *list_targets(int *count) {
-    *count = COUNT_OF(targets);
-    return targets;
+const char *target_names(Arena *arena) {
+    Text names = {.arena = arena};
+    for (int i = 0; i < COUNT_OF(targets); i++)
+        text_printf(&names, "%s%s",
+                    !i                          ? ""
+                    : i + 1 < COUNT_OF(targets) ? ", "
+                                                : " or ",
+                    targets[i].name);
+    return text_string(&names);
 }
 
 const Target *find_target(Context *context, const char *name) {
-    Text known = {.arena = &context->arena};
     for (int i = 0; i < COUNT_OF(targets); i++) {
         size_t length = strlen(targets[i].name);
         if (!strncmp(name, targets[i].name, length) &&
             (!name[length] || !strcmp(name + length, "a")))
             return &targets[i];
-        text_printf(&known, "%s%s",
-                    !i                          ? ""
-                    : i + 1 < COUNT_OF(targets) ? ", "
-                                                : " or ",
-                    targets[i].name);
     }
-    context_fail(context, (Location){0}, "unknown target '%s'; use %s", name, text_string(&known));
+    context_fail(context, (Location){0}, "unknown target '%s'; use %s", name,
+                 target_names(&context->arena));
 }

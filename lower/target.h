@@ -48,6 +48,6 @@ typedef struct Target {
 
 // Takes "sm_90" or "sm_90a". Any other name fails the context, saying what is supported.
 const Target *find_target(Context *context, const char *name);
-const Target *list_targets(int *count);
+const char *target_names(Arena *arena); // "sm_90, sm_100, ... or sm_121"
 
 #endif

@@ -61,7 +61,18 @@ static void identify_gpu(Attempt *attempt, tilec_device *device) {
     TargetSearch search = {.arch = arena_printf(arena, "sm_%d%d", major, minor)};
     if (attempt_once(search_target, &search, NULL) != TILEC_OK)
         attempt_fail(attempt, TILEC_ERROR_NO_DEVICE, NOWHERE,
-                     "the GPU (%s) is %s, and that target is not built yet", model, search.arch);
+                     "the GPU (%s) is %s, and tilec needs %s", model, search.arch,
+                     target_names(arena));
+    int driver;
+    check_result(attempt, &device->driver, device->driver.cuDriverGetVersion(&driver),
+                 "query the driver");
+    int needed = search.found->driver_version;
+    if (driver < needed)
+        attempt_fail(attempt, TILEC_ERROR_NO_DEVICE, NOWHERE,
+                     "the GPU (%s) is %s, for which tilec needs a driver for CUDA %d.%d or later, "
+                     "and this one is for %d.%d",
+                     model, search.arch, needed / 1000, needed % 1000 / 10, driver / 1000,
+                     driver % 1000 / 10);
     if (device->target && device->target != search.found)
         attempt_fail(attempt, TILEC_ERROR_NO_DEVICE, NOWHERE, "the GPU (%s) is %s, not %s", model,
                      search.arch, device->target->name);

@@ -73,9 +73,10 @@ def test_without_a_driver_only_auto_falls_back(tilec, no_driver):
     assert log.startswith("running on the simulator (sm_90); no CUDA driver")
 
 
-def test_a_gpu_without_a_target_is_named(tilec, stand_in):
+def test_a_gpu_of_another_target_is_named(tilec, stand_in):
     env = {**stand_in, "TILEC_SIM_ARCH": "sm_120"}
-    assert "is sm_120" in tilec.fails("run", "copy.tile", *SMALL, "--device=cuda", env=env)
+    error = tilec.fails("run", "copy.tile", *SMALL, "--device=cuda", "--arch=sm_90", env=env)
+    assert "is sm_120, not sm_90" in error
     log = tilec("run", "copy.tile", *SMALL, "--arch=sm_90", env=env).stderr
     assert log.startswith("running on the simulator (sm_90); the GPU")
 

@@ -42,9 +42,6 @@ def test_wrong_usage_exits_with_2(tilec, line, message):
     [
         *(f"{verb} gemm.tile" for verb in ("check", "explain", "bench", "tune", "profile")),
         "compile gemm.tile --emit c --arch sm_90,sm_100 -o gemm.c",
-        "compile gemm.tile --arch sm_100",
-        "compile gemm.tile --arch sm_120a",
-        "run gemm.tile -D M=1 -D N=1 -D K=1 --arch sm_100",
     ],
 )
 def test_what_is_not_built_says_so(tilec, line):
