@@ -22,7 +22,7 @@ from .workloads import all_cases
 # A case that starts at the deadline and hangs still ends within five minutes.
 QUICK_DEADLINE, QUICK_PATIENCE, FULL_PATIENCE = 250, 25, 120
 QUICK_COMPILES, FULL_COMPILES = 2, 7
-PACKAGES = ("triton", "cuda-tile", "nvidia-cuda-tileiras")
+PACKAGES = ("torch", "nvidia-cublas", "nvidia-cudnn-cu13", "triton", "cuda-tile")
 
 
 def parse_options() -> argparse.Namespace:

@@ -24,10 +24,7 @@ class Gpu:
         torch.set_float32_matmul_precision("highest")  # the references must not use tf32
 
     def describe(self) -> str:
-        return (
-            f"{self.driver.name}, sm_{self.driver.capability}, {self.driver.sm_count} SMs; "
-            f"PyTorch {torch.__version__}, cuDNN {torch.backends.cudnn.version()}"
-        )
+        return f"{self.driver.name}, sm_{self.driver.capability}, {self.driver.sm_count} SMs"
 
     def random(self, shape: Sequence[int], element: str) -> Tensor:
         return torch.randn(shape, dtype=DTYPES[element], device=self.device)

@@ -1,11 +1,14 @@
 """The worker, the referee and the peers, at tiny sizes. No test looks at how long anything took."""
 
 import math
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
+from bench import __main__ as command
 from bench.contest import Effort
 from bench.paths import BUILD
 from bench.peers import PEERS
@@ -122,3 +125,17 @@ def test_no_case_starts_after_the_deadline():
 
 def test_a_worker_that_cannot_start_is_reported():
     assert "no_such_package" in run([TINY], PEERS["gemm"], "no_such_package:Gpu").gpu
+
+
+@pytest.mark.parametrize(
+    ("tilec", "status"), [(PEERS["gemm"]["tilec"], 0), ("unruly_peers:idle", 1)]
+)
+def test_the_command_on_the_simulator(tilec, status, tmp_path, monkeypatch):
+    plan = partial(Plan, machine="simulated:Simulator", peers={"gemm": {"tilec": tilec}})
+    monkeypatch.setattr(command, "Plan", plan)
+    monkeypatch.setattr(command, "Driver", mock.Mock())  # only the worker has the simulator's
+    monkeypatch.setattr(command, "all_cases", lambda quick: [TINY])
+    monkeypatch.setattr("sys.argv", ["run", "--part=gpu", "--output", str(tmp_path)])
+    assert command.main() == status
+    assert TINY.name in (tmp_path / "bench.md").read_text()
+    assert (tmp_path / "bench.png").exists()
