@@ -41,7 +41,8 @@ static tilec_status take_step(Session *s, int step) {
     case UPLOAD: return tilec_upload(s->device, s->input, s->host, sizeof s->host, error);
     case INFER: return tilec_infer(s->kernel, s->arguments, error);
     case PREPARE:
-        return tilec_prepare(s->kernel, s->device, s->arguments, 3, &s->workspace_bytes, error);
+        return tilec_prepare(s->kernel, s->device, s->arguments, 3, SIZE_MAX, &s->workspace_bytes,
+                             error);
     case WORKSPACE: return tilec_allocate(s->device, s->workspace_bytes, &s->workspace, error);
     case LAUNCH:
         return tilec_launch(s->kernel, s->device, s->arguments, 3, s->workspace, s->workspace_bytes,
