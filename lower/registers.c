@@ -9,10 +9,10 @@ enum {
     REGISTER_STEP = 8,
     SCALAR_REGISTERS = 32, // addresses, counters and temporaries
     MOST_WORKING_REGISTERS = 80,
-    FETCHED_REGISTERS = 24, // operands that ldmatrix fetches ahead
+    FETCHED_REGISTERS = 36, // operands that ldmatrix fetches ahead, and their addresses
     LEAN_PRODUCER = 24,
     USUAL_PRODUCER = 40,
-    COPYING_PRODUCER = 72,
+    BUSY_HELPERS = 72, // that copy with their threads, or issue products
 };
 
 static int registers_of(const Value *value) {
@@ -122,8 +122,8 @@ static void trade_registers(Function *function, int even_share, int needed) {
     Role *consumer = function->consumer;
     int threads = computing_threads(function->schedule),
         pool = even_share * (threads + GROUP_THREADS);
-    int least = function->producer && function->producer->threads > WARP_THREADS ? COPYING_PRODUCER
-                                                                                 : USUAL_PRODUCER;
+    int least = function->issuer || function->producer->threads > WARP_THREADS ? BUSY_HELPERS
+                                                                               : USUAL_PRODUCER;
     if (round_down((pool - least * GROUP_THREADS) / threads) < needed &&
         only_issues_tma(function) && !function->issuer)
         least = LEAN_PRODUCER;

@@ -20,7 +20,8 @@ static const MmaUnit tcgen05 = {
             .rates = {COMMON_RATES, .multiplies = 2048, .cache_bytes = 40, .memory_bytes = 1700, \
                       .mma_latency = 40}
 #define DATA_CENTRE_BLACKWELL                                                                    \
-    COMMON, .shared_bytes = 232448, .processors = 148, .multicasts = true, .unit = &tcgen05,     \
+    COMMON, .shared_bytes = 232448, .processors = 148, .multicasts = true, .packs_f32 = true,    \
+            .unit = &tcgen05,                                                                    \
             .rates = {COMMON_RATES, .multiplies = 4096, .cache_bytes = 64, .memory_bytes = 4000, \
                       .mma_latency = 20}
 #define DESKTOP_BLACKWELL                                                                      \

@@ -42,6 +42,7 @@ typedef struct Target {
     int registers, thread_registers;
     int processors;                  // SMs of the usual part, for planning
     bool multicasts;                 // whether loads into other blocks' shared memory are fast
+    bool packs_f32;                  // whether one instruction can do two f32 operations
     const MmaUnit *unit, *warp_unit; // the second needs no role of its own
     Rates rates;
 } Target;

@@ -31,6 +31,7 @@ struct Emitter {
     Value *tensor_memory; // likewise
     Value *served_team;   // these two say whom the issuer is working for
     int served_group;
+    const Op *issue;   // the product being emitted
     Value ***elements; // by scheduled value id: this thread's, each NULL until it is computed
     const int *last_uses;
     const bool *recomputable;
@@ -105,6 +106,11 @@ void end_branch(Emitter *emitter, Op *branch);
 // Likewise for a loop over i32 positions that carries nothing. Gives the position.
 Value *begin_loop(Emitter *emitter, Value *start, int end, int step);
 void end_loop(Emitter *emitter);
+
+// threads_pairs.c
+bool computes_in_pairs(const Emitter *emitter, OpKind kind, Element element);
+// `operands` holds both halves of the first operand, then of the second, and so on.
+void apply_to_pair(Emitter *emitter, OpKind kind, Value *const *operands, Value **outcomes);
 
 // threads_memory.c: `count` elements that are neighbours in memory. `space` is the part of the
 // opcode after "ld." or "st.", and the guard may be NULL. A load that is skipped leaves `values`.

@@ -13,7 +13,11 @@ static Value *combine(Emitter *emitter, const Op *reduce, Value *so_far, Value *
 static void reduce_registers(Emitter *emitter, const Op *reduce, const Layout *rest,
                              Value **partials) {
     Arena *arena = &emitter->builder.context->arena;
-    const Layout *layout = operand(reduce, 0)->layout;
+    const Value *tile = operand(reduce, 0);
+    const Layout *layout = tile->layout;
+    bool in_pairs = computes_in_pairs(emitter, reduce->as.reduction.combiner, tile->type.element) &&
+                    reduce->as.reduction.axes >> (layout->rank - 1) &&
+                    consecutive_registers(&layout->axes[layout->rank - 1]) % 2 == 0;
     int count = layout_registers(rest);
     Value **chains = ARENA_ARRAY(arena, Value *, CHAINS * count);
     int *seen = ARENA_ARRAY(arena, int, count);
@@ -25,8 +29,17 @@ static void reduce_registers(Emitter *emitter, const Op *reduce, const Layout *r
                 indices[kept++] = indices[i];
         indices[kept] = 0; // along any axis of kept lanes
         int target = join_register(rest, indices);
-        Value **chain = &chains[CHAINS * target + seen[target]++ % CHAINS];
-        *chain = combine(emitter, reduce, *chain, element_at(emitter, operand(reduce, 0), number));
+        Value **chain = &chains[(ptrdiff_t)CHAINS * target];
+        if (in_pairs && seen[target] >= CHAINS) {
+            apply_to_pair(emitter, reduce->as.reduction.combiner,
+                          (Value *[]){chain[0], chain[1], element_at(emitter, tile, number),
+                                      element_at(emitter, tile, number + 1)},
+                          chain);
+            number++;
+        } else {
+            chain += seen[target]++ % CHAINS;
+            *chain = combine(emitter, reduce, *chain, element_at(emitter, tile, number));
+        }
     }
     for (int i = 0; i < CHAINS * count; i++)
         if (chains[i])

@@ -149,9 +149,13 @@ void write_tensor_memory(Emitter *emitter, const Op *access) {
         Value *values[2 * MOST_MOVED];
         if (branch)
             load_run(emitter, &run, values);
-        for (int i = 0; i < run.count; i++) {
-            Value *given = element_at(emitter, operand(access, 0), run.numbers[i]);
-            values[i] = branch ? apply(emitter, OP_MUL, values[i], given) : given;
+        for (int i = 0; i < run.count; i += 2) {
+            Value *given[] = {element_at(emitter, operand(access, 0), run.numbers[i]),
+                              element_at(emitter, operand(access, 0), run.numbers[i + 1])};
+            if (branch)
+                apply_to_pair(emitter, OP_MUL,
+                              (Value *[]){values[i], values[i + 1], given[0], given[1]}, given);
+            memcpy(values + i, given, sizeof given);
         }
         store_run(emitter, &run, values);
     }

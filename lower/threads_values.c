@@ -35,6 +35,15 @@ static Value *iota_element(Emitter *emitter, const Value *iota, int number) {
                    TYPE_I64);
 }
 
+static Value *compute_pair(Emitter *emitter, const Op *op, int number) {
+    Value *operands[2 * 3], **elements = elements_of(emitter, result(op));
+    int first = number & ~1;
+    for (int i = 0; i < 2 * op->operands.count; i++)
+        operands[i] = element_at(emitter, operand(op, i / 2), first + i % 2);
+    apply_to_pair(emitter, op->kind, operands, elements + first);
+    return elements[number];
+}
+
 static Value *compute(Emitter *emitter, const Op *op, int number) {
     if (op->kind == OP_VIEW)
         return viewed_element(emitter, op, number);
@@ -50,6 +59,10 @@ static Value *compute(Emitter *emitter, const Op *op, int number) {
                   MIN(LOAD_BATCH, layout_registers(layout_of(result(op))) - first));
         return elements_of(emitter, result(op))[number];
     }
+    const Layout *layout = layout_of(result(op));
+    if (computes_in_pairs(emitter, op->kind, result(op)->type.element) && layout->rank &&
+        consecutive_registers(&layout->axes[layout->rank - 1]) % 2 == 0)
+        return compute_pair(emitter, op, number);
     Value *operands[3] = {0};
     for (int i = 0; i < op->operands.count; i++)
         operands[i] = element_at(emitter, operand(op, i), number);

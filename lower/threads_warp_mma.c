@@ -1,25 +1,44 @@
 // Products by mma.sync. Each warp multiplies its own rows, and fetches operands with ldmatrix.
+#include "lower/buffers.h"
 #include "lower/distribute.h"
 #include "lower/threads.h"
 
 enum { STEP_COLUMNS = 8, FETCHED_COLUMNS = 16 };
 
-// Fetches the 16 by 16 block at `step`, as a left operand or as two right ones.
-static void fetch(Emitter *emitter, const Op *issue, int side, MmaStep step, Value **words) {
-    const Mma *mma = issue->as.mma;
+// The part of an address that differs between lanes, for an operand of the current product and a
+// step within a panel. The key packs both, so that products which share a buffer share this too.
+static Value *lane_offset(Emitter *emitter, int key) {
+    const Mma *mma = emitter->issue->as.mma;
+    int side = key % 2, steps[2] = {0};
     const MmaOperand *matrix = side ? &mma->b : &mma->a;
-    int across = !matrix->depth_axis, steps[2];
+    int across = !matrix->depth_axis;
     Value *firsts[] = {i32(emitter, 0), i32(emitter, 0)};
-    steps[across] = side ? step.column : step.block * emitter->function->unit->rows;
-    steps[!across] = step.depth;
+    steps[matrix->buffer->inner_axis] = key / 4 % WIDEST_SWIZZLE;
     if (!side) {
         AxisLayout by_warps =
             counted_by_warps(&mma->accumulator->layout->axes[mma->accumulator->row_axis]);
         firsts[across] = thread_offset(emitter, &by_warps, emitter->warp);
     }
-    Value *base = slot_address(emitter, matrix->buffer, scalar_of(emitter, operand(issue, side)));
-    Value *address =
-        matrix_row_address(emitter, matrix->buffer, base, firsts, steps, side ? !across : across);
+    return held_in_lane(emitter, matrix_row_address(emitter, matrix->buffer, i32(emitter, 0),
+                                                    firsts, steps, side ? !across : across));
+}
+
+// Fetches the 16 by 16 block at `step`, as a left operand or as two right ones.
+static void fetch(Emitter *emitter, const Op *issue, int side, MmaStep step, Value **words) {
+    const MmaOperand *matrix = side ? &issue->as.mma->b : &issue->as.mma->a;
+    const Buffer *buffer = matrix->buffer;
+    int across = !matrix->depth_axis, steps[2];
+    steps[across] = side ? step.column : step.block * emitter->function->unit->rows;
+    steps[!across] = step.depth;
+    int within = steps[buffer->inner_axis] % panel_width(buffer);
+    steps[buffer->inner_axis] -= within;
+    emitter->issue = issue;
+    Value *lanes = role_invariant(emitter, lane_offset,
+                                  ((buffer->id * WIDEST_SWIZZLE + within) * 2 + across) * 2 + side);
+    Value *base = apply(emitter, OP_ADD, lanes,
+                        slot_address(emitter, buffer, scalar_of(emitter, operand(issue, side))));
+    Value *address = element_address(emitter, buffer, base,
+                                     (Value *[]){i32(emitter, 0), i32(emitter, 0)}, steps);
     const char *place = address_text(emitter, &address, FRAGMENT_WORDS);
     Op *load =
         PTX(emitter,
