@@ -86,14 +86,23 @@ bool *find_host_values(const Function *function) {
 }
 
 bool *find_recomputable_tiles(const Function *function) {
-    bool *found = ARENA_ARRAY(&function->context->arena, bool, function->context->value_count);
+    enum { LONGEST_CHAIN = 128 }; // recomputing recurses along it
+    Context *context = function->context;
+    bool *found = ARENA_ARRAY(&context->arena, bool, context->value_count);
+    uint8_t *chains = ARENA_ARRAY(&context->arena, uint8_t, context->value_count);
     EACH_NESTED_OP (op, function->body) {
         bool follows =
             kind_has(op->kind, PER_ELEMENT) || op->kind == OP_IOTA || op->kind == OP_VIEW;
-        VEC_EACH (value, op->operands)
+        int chain = 0;
+        VEC_EACH (value, op->operands) {
             follows = follows && (!(*value)->type.rank || found[(*value)->id]);
-        if (follows && result(op)->type.rank)
+            chain = MAX(chain, chains[(*value)->id]);
+        }
+        // A view is always remade, so it never ends a chain.
+        if (follows && result(op)->type.rank && (chain < LONGEST_CHAIN || op->kind == OP_VIEW)) {
             found[result(op)->id] = true;
+            chains[result(op)->id] = (uint8_t)MIN(chain + 1, LONGEST_CHAIN);
+        }
     }
     return found;
 }

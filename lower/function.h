@@ -62,10 +62,18 @@ typedef enum {
 
 typedef VEC(Schedule) ScheduleList;
 
+// Where lowering gives up, so that no kernel takes long to compile or to refuse.
+enum { MOST_LOWERING_MIB = 512, MOST_THREAD_OPERATIONS = 200000 };
+typedef struct Budget {
+    size_t arena_total;
+    int value_count; // holds from the threads pass on
+} Budget;
+
 typedef struct Function {
     Context *context;
     const Target *target;
     Variant variant;
+    const Budget *budget;
     Text *trace; // may be NULL
     Location location;
     Block *body;

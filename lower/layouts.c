@@ -7,7 +7,7 @@
 #include "lower/passes.h"
 #include "lower/rewrite.h"
 
-enum { MOST_THREAD_ELEMENTS = 1024, COALESCED_BYTES = 32 };
+enum { MOST_THREAD_ELEMENTS = 1024, COALESCED_BYTES = 32, FORWARD_ROUNDS = 32 };
 
 typedef struct Version {
     Value *value;
@@ -86,11 +86,23 @@ static void spread_through(Assigner *assigner, const Op *op) {
     }
 }
 
+static void spread_backward(Assigner *assigner, const Block *block) {
+    EACH_OP_REVERSE (op, block) {
+        spread_through(assigner, op);
+        for (int i = 0; i < 2 && op->regions[i]; i++)
+            spread_backward(assigner, op->regions[i]);
+    }
+}
+
+// Producers get the first say. But a forward round goes only one step up a chain of operands.
 static void spread(Assigner *assigner) {
+    int rounds = 0;
     do {
         assigner->changed = false;
         EACH_NESTED_OP (op, assigner->function->body)
             spread_through(assigner, op);
+        if (++rounds > FORWARD_ROUNDS)
+            spread_backward(assigner, assigner->function->body);
     } while (assigner->changed);
 }
 
@@ -103,9 +115,12 @@ static const Layout *mma_layout(const Assigner *assigner, const Op *op, int inde
 }
 
 static void anchor_mmas(Assigner *assigner) {
-    EACH_NESTED_OP (op, assigner->function->body)
+    EACH_NESTED_OP (op, assigner->function->body) {
         if (op->kind == OP_MMA)
             result(op)->layout = mma_layout(assigner, op, 2);
+        else if (op->kind == OP_REDUCE && op->as.reduction.keeps_lanes)
+            result(op)->layout = keep(assigner, reduced_layout(op, mma_layout(assigner, op, 0)));
+    }
     spread(assigner);
     EACH_NESTED_OP (op, assigner->function->body)
         for (int i = 0; op->kind == OP_MMA && i < op->operands.count; i++)

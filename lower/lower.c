@@ -11,6 +11,7 @@ typedef struct Lowering {
     int64_t *samples;
 
     Lowered *lowered;
+    Budget budget;
 } Lowering;
 
 // One way to run the kernel, through every pass but threads.
@@ -60,8 +61,10 @@ static Way schedule_way(const Lowering *lowering, Way way) {
     const LowerOptions *options = lowering->options;
     bool *overwritten = ARENA_ARRAY(&context->arena, bool, way.steps.tensors.count);
     VEC_EACH (parallel, way.steps.parallels) {
-        Function function = {
-            .context = context, .target = options->target, .trace = options->trace};
+        Function function = {.context = context,
+                             .target = options->target,
+                             .budget = &lowering->budget,
+                             .trace = options->trace};
         if (!prepare_function(&function, &way.steps, *parallel, overwritten))
             continue;
         Pins pins = read_hints(&function, &options->hints);
@@ -200,12 +203,17 @@ const Lowered *lower_kernel(Context *context, const Kernel *kernel, const LowerO
     // The kernel's values may have been numbered by another context.
     context->value_count = MAX(context->value_count, count_value_ids(kernel->body));
     Lowered *lowered = ARENA_NEW(arena, Lowered);
-    Lowering lowering = {context, options, samples_for(context, kernel, options->samples), lowered};
+    Lowering lowering = {context,
+                         options,
+                         samples_for(context, kernel, options->samples),
+                         lowered,
+                         {.arena_total = arena->total + ((size_t)MOST_LOWERING_MIB << 20)}};
     Way way = choose_way(&lowering, kernel);
     lowered->target = options->target;
     lowered->signature = signature_of(arena, &way);
     VEC_EACH (tensor, way.steps.tensors)
         VEC_PUSH(arena, lowered->tensors, *tensor);
+    lowering.budget.value_count = context->value_count + MOST_THREAD_OPERATIONS;
     VEC_EACH (function, way.functions)
         add_launch(&lowering, function, kernel->name);
     if (!lowered->launches.count)

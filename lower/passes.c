@@ -40,6 +40,11 @@ void finish_pass(const Function *function, const Block *body, Level level, const
         text_printf(function->trace, "# after %s\n%s\n", name,
                     print_block(function->context, body));
     verify_block(function->context, body, level, name);
+    if (function->context->arena.total > function->budget->arena_total)
+        context_fail(function->context, function->location,
+                     "planning this kernel takes more than the limit of %d MiB\n"
+                     "help: unroll and inline less, or use smaller tiles",
+                     MOST_LOWERING_MIB);
 }
 
 Function try_schedule(Function function, const Schedule *schedule, Concession concession) {

@@ -7,6 +7,7 @@
 #include "lower/rewrite.h"
 
 enum { MOST_HOST_VALUES = 128, PARAMETER_BYTES = 4096, MAP_BYTES = 128 };
+enum { MOST_PENDING = 1024 }; // bounds the recursion of computing on demand
 
 // Loops and branches pass 16-bit elements in pairs, and an i64 in 32 bits if it fits.
 static bool travels_packed(const Value *value) {
@@ -183,6 +184,8 @@ static void emit_value(Emitter *emitter, const Op *op) {
         compute_all(emitter, value);
     else if (!emitter->recomputable[value->id])
         VEC_PUSH(&emitter->builder.context->arena, emitter->pending, value);
+    if (emitter->pending.count == MOST_PENDING)
+        compute_pending(emitter, op->order + 1);
 }
 
 // An element first computed inside a region could not be used after it.
@@ -210,6 +213,7 @@ static void emit_op(Emitter *emitter, const Op *op) {
         compute_pending(emitter, op->order + 1);
         compute_captured(emitter, op);
         emit_effect(emitter, op);
+        check_code_size(emitter, op);
     }
 }
 
@@ -244,12 +248,15 @@ void emit_ops(Emitter *emitter, const Block *block) {
     }
 }
 
-// The launcher computes what it can, unless that would make too many parameters.
-static void emit_common_scalars(Emitter *emitter) {
+// The launcher computes what it can, unless that would make too many parameters. Each role computes
+// the rest for itself, as values that live while registers change hands are spilled.
+void emit_common_scalars(Emitter *emitter) {
     const Function *function = emitter->function;
     const bool *is_host = find_host_values(function);
     int passed = 0;
     EACH_OP (op, function->body) {
+        VEC_EACH (value, op->results)
+            emitter->elements[(*value)->id] = NULL;
         bool is_offset = op->kind == OP_ADD && constant_of(operand(op, 1));
         bool is_passed = op->results.count && is_host[result(op)->id] && op->kind != OP_CONSTANT &&
                          (op->kind == OP_SYMBOL || (!is_offset && passed < MOST_HOST_VALUES));
@@ -303,7 +310,7 @@ void emit_threads(Function *function, Launch *launch) {
     emitter.host.shared = new_shared_ops(context, false);
     Op *declarations = instruction(&emitter, "", NULL, 0);
     emit_block_setup(&emitter, launch->threads);
-    emit_common_scalars(&emitter);
+
     emit_roles(&emitter);
     declarations->as.ptx = text_string(&emitter.declarations);
     remove_dead_code(context, launch->body);

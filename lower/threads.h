@@ -47,6 +47,7 @@ typedef struct MmaStep {
 } MmaStep;
 
 // threads.c
+void emit_common_scalars(Emitter *emitter);
 void emit_ops(Emitter *emitter, const Block *block);
 
 // threads_roles.c
@@ -62,6 +63,7 @@ Value *element_at(Emitter *emitter, const Value *value, int number); // any numb
 Value *scalar_of(Emitter *emitter, const Value *value);
 void compute_all(Emitter *emitter, const Value *value);
 void compute_pending(Emitter *emitter, int needed_from); // those still used at or after that order
+void check_code_size(const Emitter *emitter, const Op *op);
 Value *pass_parameter(Emitter *emitter, LaunchParameter parameter, Element element);
 Value *pass_host_value(Emitter *emitter, Value *value);
 

@@ -46,6 +46,7 @@ static void emit_role(Emitter *emitter, const Op *op) {
         emit_ring_state(emitter);
     if (role->job != JOB_COPY)
         emit_handoff_state(emitter);
+    emit_common_scalars(emitter);
     emit_spare_turn(emitter, op, true);
     emit_ops(emitter, op->regions[0]);
     emit_spare_turn(emitter, op, false);

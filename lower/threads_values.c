@@ -44,6 +44,15 @@ static Value *compute_pair(Emitter *emitter, const Op *op, int number) {
     return elements[number];
 }
 
+void check_code_size(const Emitter *emitter, const Op *op) {
+    Context *context = emitter->builder.context;
+    if (context->value_count > emitter->function->budget->value_count)
+        context_fail(context, op->location.source ? op->location : emitter->function->location,
+                     "a thread's code grows past the limit of %d operations\n"
+                     "help: unroll and inline less, or use smaller tiles",
+                     MOST_THREAD_OPERATIONS);
+}
+
 static Value *compute(Emitter *emitter, const Op *op, int number) {
     if (op->kind == OP_VIEW)
         return viewed_element(emitter, op, number);
@@ -82,8 +91,10 @@ Value *element_at(Emitter *emitter, const Value *value, int number) {
         return build_constant(&emitter->builder, value->type.element, value->op->as.constant);
     number = value->type.rank ? number : 0;
     Value **element = &elements_of(emitter, value)[number];
-    if (!*element)
+    if (!*element) {
         *element = compute(emitter, value->op, number);
+        check_code_size(emitter, value->op);
+    }
     return *element;
 }
 
