@@ -2,10 +2,11 @@
 
 #include "cli/report.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { WIDEST_ELEMENT = 16, RANDOM_BATCH = 1024, RANDOM_INTEGERS = 10 };
+enum { WIDEST_ELEMENT = 16 };
 
 void measure_array(const char *subject, Array *array) {
     tilec_tensor *tensor = &array->tensor;
@@ -45,26 +46,17 @@ void convert_array(const char *subject, Array *array, tilec_type type) {
     tensor->type = type;
 }
 
-static double random_value(tilec_type type, unsigned short state[3]) {
-    double unit = erand48(state);
-    if (type >= TILEC_F16)
-        return 2 * unit - 1;
-    return (int)(unit * (type == TILEC_BOOL ? 2 : RANDOM_INTEGERS));
+Array copy_array(const Array *array) {
+    Array copy = *array;
+    size_t bytes = array_bytes(array);
+    copy.tensor.data = memcpy(allocate(bytes, 1), array->tensor.data, bytes);
+    return copy;
 }
 
-void randomize_array(const char *name, Array *array) {
-    unsigned short state[3] = {0};
-    for (const char *letter = name; *letter; letter++) {
-        state[0] ^= (unsigned char)*letter;
-        erand48(state);
-    }
-    tilec_type type = array->tensor.type;
-    for (size_t done = 0; done < array->count; done += RANDOM_BATCH) {
-        double values[RANDOM_BATCH];
-        size_t count = array->count - done < RANDOM_BATCH ? array->count - done : RANDOM_BATCH;
-        for (size_t i = 0; i < count; i++)
-            values[i] = random_value(type, state);
-        char *batch = (char *)array->tensor.data + done * tilec_type_bytes(type);
-        tilec_convert(type, batch, TILEC_F64, values, count, NULL); // every type holds them
-    }
+char *format_shape(const tilec_tensor *tensor) {
+    char *text = formatted("[");
+    for (int d = 0; d < tensor->rank; d++)
+        append(&text, "%s%" PRId64, d ? ", " : "", tensor->extents[d]);
+    append(&text, "]");
+    return text;
 }

@@ -20,8 +20,8 @@ void fill_array(const char *subject, Array *array, size_t element_bytes, Bytes b
 size_t array_bytes(const Array *array);
 void convert_array(const char *subject, Array *array, tilec_type type);
 
-// Floats are uniform in [-1, 1), integers in 0..9. The values depend only on `name`.
-void randomize_array(const char *name, Array *array);
+Array copy_array(const Array *array);
+char *format_shape(const tilec_tensor *tensor); // as in "[3, 4]"
 
 Array read_npy(const char *path);
 Array read_safetensor(const char *path, const char *key);

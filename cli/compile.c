@@ -14,6 +14,17 @@ static void deliver(const char *path, Bytes bytes) {
         write_standard_output(bytes);
 }
 
+static Bytes make_cubin(const char *ptx) {
+    Bytes cubin;
+    Assembly outcome = assemble(ptx, &cubin);
+    if (outcome == PTXAS_MISSING)
+        fail(NULL, "--emit cubin needs ptxas, from the CUDA toolkit\n"
+                   "put it on PATH, set CUDA_HOME, or run scripts/build, which installs it");
+    if (outcome == PTXAS_REFUSED)
+        fail(NULL, "ptxas could not assemble the kernel");
+    return cubin;
+}
+
 void compile_command(const Command *command, const tilec_program *program) {
     bool assembles = command->emit == EMIT_CUBIN;
     if (command->output && same_file(command->output, command->file))
@@ -28,7 +39,7 @@ void compile_command(const Command *command, const tilec_program *program) {
     if (status != TILEC_OK && text) // the passes that did run; a failure writes no file
         write_standard_output((Bytes){text, strlen(text)});
     check(status, &error);
-    Bytes bytes = assembles ? assemble(text) : (Bytes){text, strlen(text)};
+    Bytes bytes = assembles ? make_cubin(text) : (Bytes){text, strlen(text)};
     deliver(command->output, bytes);
     if (assembles)
         unmap_file(bytes);

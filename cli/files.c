@@ -4,10 +4,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -37,6 +39,16 @@ bool same_file(const char *a, const char *b) {
     struct stat first, second;
     return !stat(a, &first) && !stat(b, &second) && first.st_dev == second.st_dev &&
            first.st_ino == second.st_ino;
+}
+
+int lock_folder_of(const char *path) {
+    char *target = realpath(path, NULL);
+    target = target ? target : formatted("%s", path);
+    int folder = open(dirname(target), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0 || flock(folder, LOCK_EX))
+        fail(path, "cannot write it: %s", strerror(errno));
+    free(target);
+    return folder;
 }
 
 static bool write_bytes(FILE *file, Bytes bytes) {

@@ -15,6 +15,9 @@ void unmap_file(Bytes bytes);
 
 bool same_file(const char *a, const char *b); // false if either does not exist
 
+// Waits to lock the folder that a file is, or will be, in. Closing the result unlocks it.
+int lock_folder_of(const char *path);
+
 typedef struct Output {
     const char *path;
     Bytes header, body;

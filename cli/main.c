@@ -1,5 +1,6 @@
 // The tilec command; docs/cli.md is its manual.
 #include "cli/command.h"
+#include "cli/files.h"
 #include "cli/report.h"
 
 int main(int argc, char **argv) {
@@ -7,10 +8,8 @@ int main(int argc, char **argv) {
     tilec_error error;
     tilec_program *program;
     check(tilec_program_load(command.file, NULL, &program, &error), &error);
-    if (command.verb == VERB_COMPILE)
-        compile_command(&command, program);
-    else
-        run_command(&command, program);
+    command.verb(&command, program);
+    write_standard_output((Bytes){0}); // fails if what the verb printed was lost
     tilec_program_free(program);
     free_command(&command);
     return 0;

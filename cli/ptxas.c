@@ -14,13 +14,14 @@
 #include <unistd.h>
 
 // A file in memory that a child inherits, so that nothing is left behind whatever happens.
-static char *make_anonymous_file(const char *text) {
+static int make_anonymous_file(const char *text) {
     int file = memfd_create("tilec", 0);
     if (file < 0 || dprintf(file, "%s", text) < 0)
         fail(NULL, "cannot make a temporary file for ptxas: %s", strerror(errno));
-    return formatted("/proc/self/fd/%d", file);
+    return file;
 }
 
+// Returns 0 if there is no ptxas.
 static pid_t spawn_ptxas(char **arguments) {
     const char *toolkit = getenv("CUDA_HOME");
     char self[PATH_MAX] = "";
@@ -37,26 +38,31 @@ static pid_t spawn_ptxas(char **arguments) {
         free(places[i]);
     }
     if (cause == ENOENT)
-        fail(NULL, "--emit cubin needs ptxas, from the CUDA toolkit\n"
-                   "put it on PATH, set CUDA_HOME, or run scripts/build, which installs it");
+        return 0;
     if (cause)
         fail(NULL, "cannot run ptxas: %s", strerror(cause));
     return child;
 }
 
-Bytes assemble(const char *ptx) {
+Assembly assemble(const char *ptx, Bytes *cubin) {
     char processor[16];
     const char *directive = strstr(ptx, "\n.target ");
     if (!directive || sscanf(directive, " .target %15[a-z0-9_]", processor) != 1)
         fail(NULL, "internal error: the PTX names no target");
-    char *input = make_anonymous_file(ptx), *output = make_anonymous_file("");
+    int files[] = {make_anonymous_file(ptx), make_anonymous_file("")};
+    char *input = formatted("/proc/self/fd/%d", files[0]),
+         *output = formatted("/proc/self/fd/%d", files[1]);
     pid_t child =
         spawn_ptxas((char *[]){"ptxas", "--gpu-name", processor, "-o", output, input, NULL});
     int status;
-    if (waitpid(child, &status, 0) < 0 || !WIFEXITED(status) || WEXITSTATUS(status))
-        fail(NULL, "ptxas could not assemble the kernel");
-    Bytes cubin = map_file(output);
+    Assembly outcome = child ? PTXAS_REFUSED : PTXAS_MISSING;
+    if (child && waitpid(child, &status, 0) > 0 && WIFEXITED(status) && !WEXITSTATUS(status)) {
+        outcome = ASSEMBLED;
+        *cubin = map_file(output);
+    }
+    close(files[0]);
+    close(files[1]);
     free(input);
     free(output);
-    return cubin;
+    return outcome;
 }

@@ -4,7 +4,9 @@
 
 #include "cli/files.h"
 
-// Returns the cubin, for unmap_file. What ptxas has to say goes to standard error.
-Bytes assemble(const char *ptx);
+typedef enum { ASSEMBLED, PTXAS_MISSING, PTXAS_REFUSED } Assembly;
+
+// On success it gives the cubin, for unmap_file. What ptxas has to say goes to standard error.
+Assembly assemble(const char *ptx, Bytes *cubin);
 
 #endif

@@ -41,13 +41,34 @@ void *allocate(size_t count, size_t size) {
     return memory;
 }
 
+void *reallocate(void *memory, size_t count, size_t size) {
+    memory = reallocarray(memory, count ? count : 1, size);
+    if (!memory)
+        fail(NULL, "out of memory");
+    return memory;
+}
+
+static char *format_list(const char *format, va_list arguments) {
+    char *text;
+    if (vasprintf(&text, format, arguments) < 0)
+        fail(NULL, "out of memory");
+    return text;
+}
+
 char *formatted(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    char *text;
-    int length = vasprintf(&text, format, arguments);
+    char *text = format_list(format, arguments);
     va_end(arguments);
-    if (length < 0)
-        fail(NULL, "out of memory");
     return text;
+}
+
+void append(char **text, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    char *head = *text, *tail = format_list(format, arguments);
+    va_end(arguments);
+    *text = formatted("%s%s", head, tail);
+    free(head);
+    free(tail);
 }

@@ -23,8 +23,10 @@ static inline void check(tilec_status status, const tilec_error *error) {
 // A message that has no location, without its "error: ".
 const char *plain_message(const tilec_error *error);
 
-// These fail if there is no memory. The bytes are zeroed.
+// These fail if there is no memory. `allocate` zeroes its bytes.
 void *allocate(size_t count, size_t size);
 char *formatted(const char *format, ...) PRINTF_LIKE(1);
+void append(char **text, const char *format, ...) PRINTF_LIKE(2);
+void *reallocate(void *memory, size_t count, size_t size);
 
 #endif

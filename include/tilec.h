@@ -113,6 +113,8 @@ typedef enum tilec_format {
     TILEC_EMIT_PASSES, // the IR after each pass; on failure, as far as the passes got
     TILEC_EMIT_LLVM,
     TILEC_EMIT_PTX,
+    TILEC_EMIT_EXPLANATION, // what was chosen, and why
+    TILEC_EMIT_SCHEDULES,   // some that fit, one to a line, as hints
 } tilec_format;
 
 // Compiles for row-major tensors aligned to 16 bytes, planning for large extents but for those that
@@ -184,6 +186,62 @@ tilec_status tilec_launch(tilec_kernel *kernel, tilec_device *device,
                           size_t workspace_bytes, void *stream, tilec_error *error);
 
 int tilec_variant_count(const tilec_kernel *kernel); // how many it has compiled so far
+
+// Tools: what `tilec explain`, `bench`, `tune` and `check` are made of
+
+// Like tilec_emit, for the variant that a launch with these arguments and ample workspace runs.
+// Tensors, addresses and scalars may be missing.
+tilec_status tilec_inspect(const tilec_kernel *kernel, const char *arch,
+                           const tilec_argument *arguments, int count, tilec_format format,
+                           char **text, tilec_error *error);
+
+// Launches `launches` times, each with a cold L2 cache, and gives each one's time on the device.
+tilec_status tilec_time(tilec_kernel *kernel, tilec_device *device, const tilec_argument *arguments,
+                        int count, double *seconds, int launches, tilec_error *error);
+
+// Gives the text of the file `table`, which need not exist, with the kernel's hints as its entry
+// for this device and these arguments. It writes no file. The caller releases `*text` with free().
+tilec_status tilec_record(const tilec_kernel *kernel, const tilec_device *device,
+                          const tilec_argument *arguments, int count, double seconds,
+                          const char *table, char **text, tilec_error *error);
+
+typedef enum tilec_shapes { TILEC_RAGGED, TILEC_ODD, TILEC_TINY, TILEC_EMPTY } tilec_shapes;
+
+// Like tilec_infer, but first draws the extents and scalars that nothing gives, so that the
+// kernel's requirements hold. For TILEC_EMPTY, `seed` numbers the extent that is 0.
+tilec_status tilec_invent(const tilec_kernel *kernel, tilec_argument *arguments,
+                          tilec_shapes shapes, unsigned seed, tilec_error *error);
+
+// What the kernel takes an integer tensor's values for, and the extent that they range over.
+typedef enum tilec_use_kind {
+    TILEC_DATA,
+    TILEC_INDICES, // of loads
+    TILEC_PLACES,  // of stores
+    TILEC_LENGTHS,
+    TILEC_OFFSETS, // neighbours bound a range
+} tilec_use_kind;
+
+typedef struct tilec_use {
+    tilec_use_kind kind;
+    int64_t limit;
+} tilec_use;
+
+// Gives one use for each argument. It reads no tensor's data.
+tilec_status tilec_survey(const tilec_kernel *kernel, const tilec_argument *arguments, int count,
+                          tilec_use *uses, tilec_error *error);
+
+typedef struct tilec_work {
+    double flops, bytes; // NaN if the kernel's control flow depends on what it stores
+} tilec_work;
+
+// Counts the work of `@`, and the least traffic to the arguments, which are in host memory.
+tilec_status tilec_count_work(const tilec_kernel *kernel, const tilec_argument *arguments,
+                              int count, tilec_work *work, tilec_error *error);
+
+// Runs the reference evaluator on host memory. If `noise` is 0, it fails for blocks that race. Any
+// other value seeds random rounding, which shows how far results may rightly differ.
+tilec_status tilec_evaluate(const tilec_kernel *kernel, const tilec_argument *arguments, int count,
+                            unsigned noise, tilec_error *error);
 
 #pragma GCC visibility pop
 

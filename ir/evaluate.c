@@ -1,8 +1,11 @@
 #include "ir/evaluate.h"
 
+#include "ir/races.h"
+
 #include <string.h>
 
 enum { OPEN_SPAN_SIZE = 64, MOST_ELEMENTWISE_OPERANDS = 3, MOST_HELD_ELEMENTS = 1 << 26 };
+enum { NOISY_DEPTH = 16, MOST_NOISY_TRIPS = 256 };
 
 // The positions that exist, in row-major order. Each value has one tile, which every trip reuses.
 typedef struct Tile {
@@ -16,6 +19,7 @@ typedef struct Tile {
 typedef struct Span {
     const Axis *axis;
     int64_t length;
+    uint64_t trips; // how many this one stands for in a tally
     const struct Span *outer;
 } Span;
 
@@ -26,6 +30,8 @@ typedef struct Evaluator {
     VEC(Tile *) tiles; // by value id
     const Span *spans; // innermost first
     int64_t held;      // elements, in all tiles
+    Study study;
+    Races races;
 } Evaluator;
 
 // Visits the positions of a tile in row-major order.
@@ -119,6 +125,8 @@ static void set_scalar(Evaluator *evaluator, const Value *value, Scalar scalar) 
 
 static void copy_values(Evaluator *evaluator, Value *const *to, Value *const *from, int count) {
     for (int i = 0; i < count; i++) {
+        if (evaluator->study.tally && !steers(evaluator->study.tally, to[i]))
+            continue;
         Tile *copy = prepare(evaluator, to[i]);
         memcpy(copy->items, tile_of(evaluator, from[i])->items,
                (size_t)copy->count * sizeof(Scalar));
@@ -147,7 +155,9 @@ static void run_elementwise(Evaluator *evaluator, const Op *op) {
         Scalar operands[MOST_ELEMENTWISE_OPERANDS];
         for (int i = 0; i < count; i++)
             operands[i] = item_at(inputs[i], flat);
-        output->items[flat] = scalar_apply(op->kind, from, to, operands);
+        Scalar value = scalar_apply(op->kind, from, to, operands);
+        Noise *noise = evaluator->study.noise;
+        output->items[flat] = noise ? disturb_result(noise, op->kind, from, to, value) : value;
     }
 }
 
@@ -200,6 +210,8 @@ static void run_reduce(Evaluator *evaluator, const Op *op) {
         Scalar *total = &output->items[offset_at(&at, strides)];
         *total =
             scalar_apply(combiner, working, working, (Scalar[]){*total, input->items[at.flat]});
+        if (evaluator->study.noise && (combiner == OP_ADD || combiner == OP_MUL))
+            *total = disturb(evaluator->study.noise, *total, element);
     }
     convert_items(output, working, element);
 }
@@ -225,15 +237,21 @@ static void run_matmul(Evaluator *evaluator, const Op *op) {
     fill(output, (Scalar){.integer = 0});
     for (int64_t row = 0; row * columns < output->count; row++) {
         const Scalar *matrix = b->items + row / rows * depth * columns;
-        for (int64_t k = 0; k < depth; k++)
-            add_scaled_row(output->items + row * columns, a->items[row * depth + k],
-                           matrix + k * columns, columns, is_float);
+        Scalar *sums = output->items + row * columns;
+        for (int64_t k = 0; k < depth; k++) {
+            add_scaled_row(sums, a->items[row * depth + k], matrix + k * columns, columns,
+                           is_float);
+            for (int64_t i = 0; evaluator->study.noise && k % NOISY_DEPTH == 0 && i < columns; i++)
+                sums[i] = disturb(evaluator->study.noise, sums[i], element);
+        }
     }
     convert_items(output, is_float ? TYPE_F64 : TYPE_I64, element);
 }
 
 // A load's or store's operands, looked up once for all its elements.
 typedef struct Addressing {
+    const Op *op;
+    Races *races; // or NULL
     const Access *access;
     const HostTensor *memory;
     const Tile *positions[MAX_RANK], *mask, *data;
@@ -243,7 +261,9 @@ typedef struct Addressing {
 
 static Addressing addressing_of(Evaluator *evaluator, const Op *op) {
     const Tensor *tensor = op->as.access->tensor;
-    Addressing addressing = {.access = op->as.access,
+    Addressing addressing = {.op = op,
+                             .races = evaluator->study.finds_races ? &evaluator->races : NULL,
+                             .access = op->as.access,
                              .memory = &evaluator->tensors[tensor->index],
                              .mask = tile_of(evaluator, access_mask(op)),
                              .data = tile_of(evaluator, access_data(op)),
@@ -259,7 +279,7 @@ static Addressing addressing_of(Evaluator *evaluator, const Op *op) {
 static char *address_at(const Addressing *addressing, const Cursor *at) {
     if (!item_at(addressing->mask, at->flat).integer)
         return NULL;
-    int64_t offset = 0;
+    int64_t offset = 0, positions[MAX_RANK];
     for (int d = 0; d < addressing->access->tensor->rank; d++) {
         Subscript subscript = addressing->access->subscripts[d];
         __int128_t position = item_at(addressing->positions[d], at->flat).integer;
@@ -267,8 +287,11 @@ static char *address_at(const Addressing *addressing, const Cursor *at) {
             position += (__int128_t)subscript.step * at->index[subscript.axis];
         if (position < 0 || position >= addressing->extents[d])
             return NULL;
-        offset += (int64_t)position * addressing->memory->strides[d];
+        positions[d] = (int64_t)position;
+        offset += positions[d] * addressing->memory->strides[d];
     }
+    if (addressing->races)
+        note_access(addressing->races, addressing->op, positions, addressing->extents);
     return (char *)addressing->memory->data + offset * addressing->bytes;
 }
 
@@ -299,9 +322,35 @@ static void run_store(Evaluator *evaluator, const Op *op) {
     }
 }
 
+// Over all the trips that the running ones stand for.
+static double count_elements(const Evaluator *evaluator, const Type *type) {
+    double count = 1;
+    for (const Span *span = evaluator->spans; span; span = span->outer)
+        count *= (double)span->trips;
+    for (int axis = 0; axis < type->rank; axis++)
+        count *= (double)axis_length(evaluator, type->axes[axis]);
+    return count;
+}
+
+static void tally_op(Evaluator *evaluator, const Op *op, Tally *tally) {
+    if (op->kind == OP_MATMUL) {
+        const Type *left = &operand(op, 0)->type;
+        tally->flops += 2 * count_elements(evaluator, &result(op)->type) *
+                        (double)axis_length(evaluator, left->axes[left->rank - 1]);
+    } else if (is_access(op)) {
+        (is_store(op) ? tally->stored : tally->loaded)[op->as.access->tensor->index] +=
+            count_elements(evaluator, access_type(op));
+    }
+    if (op->regions[0] || has_steering_result(tally, op))
+        run_op(evaluator, op);
+}
+
 static void run_block(Evaluator *evaluator, const Block *block) {
     for (const Op *op = block->first; op; op = op->next)
-        run_op(evaluator, op);
+        if (evaluator->study.tally)
+            tally_op(evaluator, op, evaluator->study.tally);
+        else
+            run_op(evaluator, op);
 }
 
 // Runs a region and hands what it yields to its owner's results.
@@ -330,16 +379,24 @@ static bool next_trip(Evaluator *evaluator, Range *range, const Value *position,
     if (!range->left)
         return false;
     uint64_t length = range->left < range->step ? range->left : range->step;
+    // Whole pieces that steer nothing all do the same work, so a tally takes them at once.
+    const Tally *tally = evaluator->study.tally;
+    bool merges =
+        tally && !steers(tally, position) && !has_steering_result(tally, position->block->owner);
     set_scalar(evaluator, position, (Scalar){.integer = (int64_t)range->position});
     span->length = (int64_t)length;
-    range->position += length;
-    range->left -= length;
+    span->trips = merges ? range->left / length : 1;
+    range->position += span->trips * length;
+    range->left -= span->trips * length;
     return true;
 }
 
 static void run_parallel(Evaluator *evaluator, const Op *op, int depth) {
     const Block *body = op->regions[0];
+    if (depth == 0)
+        evaluator->races.first_block = evaluator->races.block + 1;
     if (depth == body->arguments.count) {
+        evaluator->races.block++;
         run_block(evaluator, body);
         return;
     }
@@ -360,12 +417,16 @@ static void run_for(Evaluator *evaluator, const Op *op) {
     Span span = {.axis = op->as.loop.axis, .outer = evaluator->spans};
     Range range = range_of(evaluator, op, 0);
     evaluator->spans = &span;
-    while (next_trip(evaluator, &range, body->arguments.items[0], &span)) {
+    Noise *noise = evaluator->study.noise;
+    for (int64_t trip = 0; next_trip(evaluator, &range, body->arguments.items[0], &span); trip++) {
+        if (stop != NEVER_STOPS && trip == MOST_NOISY_TRIPS) // or it might never converge
+            evaluator->study.noise = NULL;
         copy_values(evaluator, body->arguments.items + 1, carried, count);
         run_region(evaluator, body);
         if (stop != NEVER_STOPS && tile_of(evaluator, carried[stop])->items[0].integer)
             break;
     }
+    evaluator->study.noise = noise;
     evaluator->spans = span.outer;
 }
 
@@ -394,8 +455,16 @@ static void run_op(Evaluator *evaluator, const Op *op) {
     }
 }
 
+void study_kernel(Context *context, const Kernel *kernel, const Scalar *symbols,
+                  const HostTensor *tensors, Study study) {
+    Evaluator evaluator = {
+        .context = context, .symbols = symbols, .tensors = tensors, .study = study};
+    evaluator.races =
+        (Races){context, ARENA_ARRAY(&context->arena, Touches *, kernel->tensors.count), 0, 0};
+    run_block(&evaluator, kernel->body);
+}
+
 void evaluate_kernel(Context *context, const Kernel *kernel, const Scalar *symbols,
                      const HostTensor *tensors) {
-    Evaluator evaluator = {.context = context, .symbols = symbols, .tensors = tensors};
-    run_block(&evaluator, kernel->body);
+    study_kernel(context, kernel, symbols, tensors, (Study){0});
 }

@@ -2,7 +2,8 @@
 #ifndef TILEC_IR_EVALUATE_H
 #define TILEC_IR_EVALUATE_H
 
-#include "ir/kernel.h"
+#include "ir/noise.h"
+#include "ir/tally.h"
 
 typedef struct HostTensor {
     void *data;                // the element at position 0
@@ -14,5 +15,14 @@ typedef struct HostTensor {
 // need not be the one that built it.
 void evaluate_kernel(Context *context, const Kernel *kernel, const Scalar *symbols,
                      const HostTensor *tensors);
+
+typedef struct Study {
+    bool finds_races; // and fails the context at the first
+    Noise *noise;     // if set, floats round at random
+    Tally *tally;     // if set, nothing is stored, and only the control flow is computed
+} Study;
+
+void study_kernel(Context *context, const Kernel *kernel, const Scalar *symbols,
+                  const HostTensor *tensors, Study study);
 
 #endif

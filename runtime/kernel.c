@@ -1,17 +1,8 @@
 // The public calls on a kernel: from arguments to the right variant, launched.
-#include "ir/evaluate.h"
-#include "runtime/cache.h"
+#include "runtime/kernel.h"
+
 #include "runtime/launch/classify.h"
-#include "runtime/launch/overlap.h"
-
-#include <string.h>
-
-struct tilec_kernel {
-    Arena arena;
-    Selection selection;
-    tilec_parameter *parameters;
-    List instances;
-};
+#include "runtime/reference.h"
 
 typedef struct Creation {
     const tilec_program *program;
@@ -72,50 +63,16 @@ typedef struct Inference {
 
 static void infer(Attempt *attempt, void *data) {
     const Inference *job = data;
-    Arguments arguments =
-        vet_arguments(attempt, job->selection, job->arguments, job->selection->parameters.count);
+    Arguments arguments = {job->arguments, job->selection->parameters.count};
     const Interface *interface = build_selected(attempt, job->selection, arguments).interface;
     Bound bound;
     bind_interface(attempt, interface, arguments, 0, &bound);
-    for (int i = 0; i < interface->tensors.count; i++) {
-        int position = interface->tensors.items[i].argument;
-        if (position != NO_ARGUMENT)
-            job->arguments[position] = (tilec_argument){TILEC_TENSOR, .tensor = bound.tensors[i]};
-    }
+    export_tensors(interface, &bound, job->arguments);
 }
 
 tilec_status tilec_infer(const tilec_kernel *kernel, tilec_argument *arguments,
                          tilec_error *error) {
     return attempt_once(infer, &(Inference){&kernel->selection, arguments}, error);
-}
-
-// The evaluator runs blocks in order, so an input that is also written gets a copy of its own.
-static void *unshared_data(Attempt *attempt, const Interface *interface, const Bound *bound,
-                           int index, int same_as) {
-    const PlanTensor *declared = &interface->tensors.items[index];
-    const tilec_tensor *tensor = &bound->tensors[index];
-    if (same_as == NO_TENSOR)
-        return tensor->data;
-    if (declared->role != TENSOR_IN)
-        REFUSE(attempt, declared->location, "'%s' and '%s' are both written, but share memory",
-               interface->tensors.items[same_as].name, declared->name);
-    Footprint bytes;
-    measure_footprint(tensor, &bytes);
-    char *copy = arena_copy(&attempt->context.arena, (void *)(intptr_t)bytes.first,
-                            (size_t)(bytes.end - bytes.first), 1);
-    return copy + ((intptr_t)tensor->data - bytes.first);
-}
-
-static void evaluate(Attempt *attempt, const Specialized *specialized, const Bound *bound,
-                     Variant variant) {
-    const Interface *interface = specialized->interface;
-    HostTensor *tensors =
-        ARENA_ARRAY(&attempt->context.arena, HostTensor, interface->tensors.count);
-    for (int i = 0; i < interface->tensors.count; i++) {
-        tensors[i].data = unshared_data(attempt, interface, bound, i, variant.tensors[i].same_as);
-        memcpy(tensors[i].strides, bound->tensors[i].strides, sizeof tensors[i].strides);
-    }
-    evaluate_kernel(&attempt->context, specialized->kernel, bound->symbols, tensors);
 }
 
 typedef struct Call {
@@ -155,7 +112,7 @@ static void run_call(Attempt *attempt, void *data) {
     if (module)
         launch_plan(attempt, module, &bound, call->stream);
     else
-        evaluate(attempt, &instance->specialized, &bound, problem.variant);
+        evaluate_call(attempt, &instance->specialized, &bound, problem.variant, (Study){0});
 }
 
 tilec_status tilec_prepare(tilec_kernel *kernel, tilec_device *device,

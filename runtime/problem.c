@@ -34,6 +34,16 @@ void pose_problem(Attempt *attempt, const Selection *selection, const Specialize
         problem->may_add_scratch &= !tensor_is_empty(&bound->tensors[i]);
 }
 
+const char *describe_sizes(Arena *arena, const Problem *problem) {
+    const Interface *interface = problem->specialized->interface;
+    Text text = {.arena = arena};
+    for (int i = 0; i < interface->symbols.count; i++)
+        if (interface->symbols.items[i].argument == NO_ARGUMENT)
+            text_printf(&text, "%s%s=%" PRId64, text.length ? " " : "",
+                        interface->symbols.items[i].name, problem->samples[i]);
+    return text_string(&text);
+}
+
 typedef struct Trial {
     const Kernel *kernel;
     LowerOptions options;
@@ -45,7 +55,7 @@ static void run_trial(Context *context, void *data) {
     trial->lowered = lower_kernel(context, trial->kernel, &trial->options);
 }
 
-static const char *describe_hints(Arena *arena, const HintList *hints) {
+const char *describe_hints(Arena *arena, const HintList *hints) {
     Text text = {.arena = arena};
     VEC_EACH (hint, *hints)
         text_printf(&text, "%s%s=%" PRId64, text.length ? " " : "", hint->name, hint->value);

@@ -23,6 +23,9 @@ int64_t size_class(int64_t extent);
 void pose_problem(Attempt *attempt, const Selection *selection, const Specialized *specialized,
                   Bound *bound, Problem *problem);
 
+const char *describe_sizes(Arena *arena, const Problem *problem); // as in "M=16 N=4096"
+const char *describe_hints(Arena *arena, const HintList *hints);
+
 typedef struct Solution {
     const Lowered *lowered;
     const char *signature; // equal for equal code, within one instance, target and variant

@@ -178,6 +178,7 @@ static void define_extent(Context *context, const Selection *selection, Interfac
 
 Specialized build_selected(Attempt *attempt, const Selection *selection, Arguments arguments) {
     Context *context = &attempt->context;
+    vet_arguments(attempt, selection, arguments.items, arguments.count);
     Specialization specialization = read_arguments(&context->arena, selection, arguments);
     const Kernel *kernel = program_build_kernel(context, selection->program,
                                                 selection->signature->name, &specialization);

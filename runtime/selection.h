@@ -40,7 +40,8 @@ typedef struct Specialized {
     const Interface *interface;
 } Specialized;
 
-// Builds the kernel, reading off `arguments` the compile-time parameters that were not defined.
+// Vets the arguments and builds the kernel, reading off them the compile-time parameters that were
+// not defined.
 Specialized build_selected(Attempt *attempt, const Selection *selection, Arguments arguments);
 
 #endif

@@ -3,7 +3,6 @@
 #include "ir/print.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <jansson.h>
 #include <llvm-c/blake3.h>
 #include <string.h>
@@ -11,8 +10,18 @@
 #define TABLE_FORMAT "tilec tuning table"
 enum { TABLE_VERSION = 1, DIGEST_BYTES = 16, DUMP_FLAGS = JSON_INDENT(2) | JSON_REAL_PRECISION(6) };
 
+// The IR as text, and the source's hints, which it leaves out.
+static const char *describe_kernel(Context *context, const Kernel *kernel) {
+    Text text = {.arena = &context->arena};
+    text_printf(&text, "%s", print_kernel(context, kernel));
+    EACH_OP (op, kernel->body)
+        if (op->kind == OP_PARALLEL)
+            text_printf(&text, "with(%s)\n", describe_hints(text.arena, &op->as.parallel->hints));
+    return text_string(&text);
+}
+
 static const char *digest_kernel(Context *context, const Kernel *kernel) {
-    const char *ir = print_kernel(context, kernel);
+    const char *ir = describe_kernel(context, kernel);
     uint8_t digest[DIGEST_BYTES];
     llvm_blake3_hasher hasher;
     llvm_blake3_hasher_init(&hasher);
@@ -41,15 +50,6 @@ static const char *describe_layout(Arena *arena, const Interface *interface, Var
     return text_string(&text);
 }
 
-static const char *describe_sizes(Arena *arena, const Interface *interface, const int64_t *sizes) {
-    Text text = {.arena = arena};
-    for (int i = 0; i < interface->symbols.count; i++)
-        if (interface->symbols.items[i].argument == NO_ARGUMENT)
-            text_printf(&text, "%s%s=%" PRId64, text.length ? " " : "",
-                        interface->symbols.items[i].name, sizes[i]);
-    return text_string(&text);
-}
-
 static TableEntry key_of(Context *context, const Problem *problem) {
     const Interface *interface = problem->specialized->interface;
     return (TableEntry){
@@ -57,7 +57,7 @@ static TableEntry key_of(Context *context, const Problem *problem) {
         .arch = problem->target->name,
         .digest = digest_kernel(context, problem->specialized->kernel),
         .layout = describe_layout(&context->arena, interface, problem->variant),
-        .sizes = describe_sizes(&context->arena, interface, problem->samples),
+        .sizes = describe_sizes(&context->arena, problem),
     };
 }
 

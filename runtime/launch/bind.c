@@ -22,13 +22,13 @@ typedef struct Binder {
     Origin *origins;
 } Binder;
 
-static const tilec_argument *given(Arguments arguments, int position) {
+const tilec_argument *given_argument(Arguments arguments, int position) {
     bool listed = position != NO_ARGUMENT && position < arguments.count;
     return listed && arguments.items[position].kind ? &arguments.items[position] : NULL;
 }
 
 const tilec_tensor *given_tensor(Arguments arguments, int position) {
-    const tilec_argument *argument = given(arguments, position);
+    const tilec_argument *argument = given_argument(arguments, position);
     return argument && argument->kind == TILEC_TENSOR ? &argument->tensor : NULL;
 }
 
@@ -69,7 +69,7 @@ static Scalar scalar_argument(Attempt *attempt, const PlanSymbol *symbol,
 
 static void bind_named_symbol(const Binder *binder, int index) {
     const PlanSymbol *symbol = &binder->interface->symbols.items[index];
-    const tilec_argument *argument = given(binder->arguments, symbol->argument);
+    const tilec_argument *argument = given_argument(binder->arguments, symbol->argument);
     if (!argument && !symbol->has_value && symbol->argument != NO_ARGUMENT)
         REFUSE(binder->attempt, symbol->location,
                "the scalar '%s' has no value and no default\npass one, as in %s=1", symbol->name,
@@ -260,6 +260,14 @@ void bind_interface(Attempt *attempt, const Interface *interface, Arguments argu
     for (int i = 0; i < interface->tensors.count; i++)
         if (interface->tensors.items[i].role == TENSOR_SCRATCH)
             bind_tensor(&binder, i);
+}
+
+void export_tensors(const Interface *interface, const Bound *bound, tilec_argument *arguments) {
+    for (int i = 0; i < interface->tensors.count; i++) {
+        int position = interface->tensors.items[i].argument;
+        if (position != NO_ARGUMENT)
+            arguments[position] = (tilec_argument){TILEC_TENSOR, .tensor = bound->tensors[i]};
+    }
 }
 
 static bool tensor_fits(const PlanTensor *declared, const tilec_tensor *tensor) {

@@ -11,7 +11,8 @@ typedef struct Arguments {
     int count;
 } Arguments;
 
-const tilec_tensor *given_tensor(Arguments arguments, int position); // or NULL
+const tilec_argument *given_argument(Arguments arguments, int position); // or NULL
+const tilec_tensor *given_tensor(Arguments arguments, int position);     // or NULL
 
 typedef struct Workspace {
     uintptr_t address;
@@ -31,6 +32,9 @@ Scalar evaluate_formula(const Formula *formula, const Bound *bound);
 // and row-major strides. Scratch is placed from `workspace` on.
 void bind_interface(Attempt *attempt, const Interface *interface, Arguments arguments,
                     uintptr_t workspace, Bound *bound);
+
+// Sets each tensor argument to what was bound for it.
+void export_tensors(const Interface *interface, const Bound *bound, tilec_argument *arguments);
 
 // Makes `declared` the bound tensor `index`, after the scratch that is already in the workspace.
 void place_scratch(Attempt *attempt, const PlanTensor *declared, int index, Bound *bound);

@@ -18,6 +18,8 @@ static DriverFunction find(Attempt *attempt, DriverLookup *lookup, void *library
 
 void fill_driver(Attempt *attempt, Driver *driver, DriverLookup *lookup, void *library) {
     DRIVER_FUNCTIONS(FILL_MEMBER)
+    driver->elapsed_time =
+        (__typeof__(driver->elapsed_time))find(attempt, lookup, library, "cuEventElapsedTime");
 }
 
 static DriverFunction find_in_library(void *library, const char *name) {

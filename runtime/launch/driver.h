@@ -24,6 +24,10 @@
     X(cuMemFree)                                   \
     X(cuMemcpyHtoD)                                \
     X(cuMemcpyDtoH)                                \
+    X(cuMemsetD8Async)                             \
+    X(cuEventCreate)                               \
+    X(cuEventRecord)                               \
+    X(cuEventDestroy)                              \
     X(cuStreamSynchronize)                         \
     X(cuModuleLoadDataEx)                          \
     X(cuModuleUnload)                              \
@@ -37,6 +41,8 @@
 #define DRIVER_MEMBER(name) __typeof__(name) *(name);
 typedef struct Driver {
     DRIVER_FUNCTIONS(DRIVER_MEMBER)
+    // cuEventElapsedTime, which cuda.h may rename to a version that older drivers lack.
+    CUresult (*elapsed_time)(float *milliseconds, CUevent start, CUevent end);
     const char *(*explain)(void); // why this thread's last call failed; may be NULL
 } Driver;
 

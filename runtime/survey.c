@@ -1,0 +1,108 @@
+// Follows an integer tensor's values to the subscripts and ranges that they end up in.
+#include "runtime/kernel.h"
+
+#include <math.h>
+
+typedef struct Trace {
+    Arena *arena;
+    const Tensor *tensor;
+    const Bound *bound;
+    VEC(double) scales; // by value id: how much larger the tensor's values are than it; or 0
+    double limit;
+    bool bounds_a_range, reads_next, places_a_store;
+} Trace;
+
+static double scale_of(const Trace *trace, const Value *value) {
+    return value->id < trace->scales.count ? trace->scales.items[value->id] : 0;
+}
+
+static void set_scale(Trace *trace, const Value *value, double scale) {
+    while (trace->scales.count <= value->id)
+        VEC_PUSH(trace->arena, trace->scales, 0);
+    trace->scales.items[value->id] = scale;
+}
+
+static double least_scale(const Trace *trace, const Op *op, int first, int count) {
+    double least = 0;
+    for (int i = first; i < first + count; i++) {
+        double scale = scale_of(trace, operand(op, i));
+        least = scale && (!least || scale < least) ? scale : least;
+    }
+    return least;
+}
+
+static void follow_arithmetic(Trace *trace, const Op *op) {
+    double scale = op->kind == OP_MOD ? 0 : least_scale(trace, op, 0, op->operands.count);
+    if (op->kind == OP_FLOOR_DIV || op->kind == OP_MUL) {
+        const Scalar *constant = constant_of(operand(op, 1));
+        double factor = constant && constant->integer > 0 ? (double)constant->integer : 1;
+        scale = op->kind == OP_MUL ? scale / factor : scale * factor;
+    }
+    set_scale(trace, result(op), scale);
+}
+
+static void follow_access(Trace *trace, const Op *op) {
+    const Tensor *tensor = op->as.access->tensor;
+    for (int d = 0; d < tensor->rank; d++) {
+        const Value *position = operand(op, d);
+        double scale = scale_of(trace, position);
+        double extent = (double)trace->bound->tensors[tensor->index].extents[d];
+        trace->limit = scale ? fmin(trace->limit, scale * extent) : trace->limit;
+        trace->places_a_store |= scale && is_store(op);
+        trace->reads_next |= tensor == trace->tensor && defined_by(position, OP_ADD) &&
+                             is_integer_constant(operand(position->op, 1), 1);
+    }
+    if (op->kind == OP_LOAD && tensor == trace->tensor)
+        set_scale(trace, result(op), 1);
+}
+
+static void follow(Trace *trace, const Op *op) {
+    if (is_access(op)) {
+        follow_access(trace, op);
+    } else if (op->kind == OP_FOR) {
+        double scale = least_scale(trace, op, LOOP_START, LOOP_STEP);
+        set_scale(trace, loop_position(op), scale);
+        trace->bounds_a_range |= scale != 0;
+    } else if (!op->regions[0] && op->results.count &&
+               element_is_integer(result(op)->type.element)) {
+        follow_arithmetic(trace, op);
+    }
+}
+
+static tilec_use survey_tensor(Arena *arena, const Kernel *kernel, const Bound *bound,
+                               const Tensor *tensor) {
+    Trace trace = {arena, tensor, bound, .limit = INFINITY};
+    EACH_NESTED_OP (op, kernel->body)
+        follow(&trace, op);
+    if (trace.limit > (double)(INT64_MAX / 2))
+        return (tilec_use){TILEC_DATA, 0};
+    if (trace.bounds_a_range)
+        return (tilec_use){trace.reads_next ? TILEC_OFFSETS : TILEC_LENGTHS, (int64_t)trace.limit};
+    return (tilec_use){trace.places_a_store ? TILEC_PLACES : TILEC_INDICES, (int64_t)trace.limit};
+}
+
+typedef struct Survey {
+    const Selection *selection;
+    Arguments arguments;
+    tilec_use *uses;
+} Survey;
+
+static void survey(Attempt *attempt, void *data) {
+    const Survey *job = data;
+    Specialized specialized = build_selected(attempt, job->selection, job->arguments);
+    Bound bound;
+    bind_interface(attempt, specialized.interface, job->arguments, 0, &bound);
+    for (int i = 0; i < job->arguments.count; i++)
+        job->uses[i] = (tilec_use){TILEC_DATA, 0};
+    VEC_EACH (tensor, specialized.kernel->tensors) {
+        int position = specialized.interface->tensors.items[(*tensor)->index].argument;
+        if (given_tensor(job->arguments, position) && element_is_integer((*tensor)->element))
+            job->uses[position] =
+                survey_tensor(&attempt->context.arena, specialized.kernel, &bound, *tensor);
+    }
+}
+
+tilec_status tilec_survey(const tilec_kernel *kernel, const tilec_argument *arguments, int count,
+                          tilec_use *uses, tilec_error *error) {
+    return attempt_once(survey, &(Survey){&kernel->selection, {arguments, count}, uses}, error);
+}
