@@ -112,7 +112,7 @@ static void run_call(Attempt *attempt, void *data) {
     if (module)
         launch_plan(attempt, module, &bound, call->stream);
     else
-        evaluate_call(attempt, &instance->specialized, &bound, problem.variant, (Study){0});
+        run_on_reference(attempt, &instance->specialized, &bound, problem.variant, (Study){0});
 }
 
 tilec_status tilec_prepare(tilec_kernel *kernel, tilec_device *device,

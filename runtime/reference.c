@@ -24,8 +24,8 @@ static void *unshared_data(Attempt *attempt, const Interface *interface, const B
     return copy + ((intptr_t)tensor->data - bytes.first);
 }
 
-void evaluate_call(Attempt *attempt, const Specialized *specialized, const Bound *bound,
-                   Variant variant, Study study) {
+void run_on_reference(Attempt *attempt, const Specialized *specialized, const Bound *bound,
+                      Variant variant, Study study) {
     const Interface *interface = specialized->interface;
     HostTensor *tensors =
         ARENA_ARRAY(&attempt->context.arena, HostTensor, interface->tensors.count);
@@ -63,7 +63,7 @@ static void evaluate(Attempt *attempt, void *data) {
     bind_interface(attempt, interface, call->arguments, (uintptr_t)workspace, &call->bound);
     Noise noise = {{0, (unsigned short)call->noise, (unsigned short)(call->noise >> 16)}};
     Study study = {.finds_races = !call->noise, .noise = call->noise ? &noise : NULL};
-    evaluate_call(attempt, &call->specialized, &call->bound, call->variant, study);
+    run_on_reference(attempt, &call->specialized, &call->bound, call->variant, study);
 }
 
 tilec_status tilec_evaluate(const tilec_kernel *kernel, const tilec_argument *arguments, int count,
@@ -87,8 +87,8 @@ static void count_work(Attempt *attempt, void *data) {
     *call->work = (tilec_work){NAN, NAN};
     if (!tally.is_possible)
         return;
-    evaluate_call(attempt, &call->specialized, &call->bound, call->variant,
-                  (Study){.tally = &tally});
+    run_on_reference(attempt, &call->specialized, &call->bound, call->variant,
+                     (Study){.tally = &tally});
     *call->work = (tilec_work){.flops = tally.flops};
     for (int i = 0; i < kernel->tensors.count; i++) {
         const Tensor *tensor = kernel->tensors.items[i];

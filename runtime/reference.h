@@ -5,7 +5,7 @@
 #include "ir/evaluate.h"
 #include "runtime/selection.h"
 
-void evaluate_call(Attempt *attempt, const Specialized *specialized, const Bound *bound,
-                   Variant variant, Study study);
+void run_on_reference(Attempt *attempt, const Specialized *specialized, const Bound *bound,
+                      Variant variant, Study study);
 
 #endif

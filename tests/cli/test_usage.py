@@ -16,7 +16,7 @@ def test_version(tilec):
     ("line", "message"),
     [
         ("", "expected a verb"),
-        ("build gemm.tile", "unknown verb 'build'; use compile or run"),
+        ("build gemm.tile", "unknown verb 'build'; use compile, run, check, explain, bench or tune"),
         ("compile", "needs a .tile file"),
         ("compile gemm.tile --fast", "--fast"),
         ("compile gemm.tile -o", "requires an argument"),
@@ -30,6 +30,12 @@ def test_version(tilec):
         ("run gemm.tile a.npy", "expected NAME=VALUE, not 'a.npy'"),
         ("run gemm.tile --emit ptx", "--emit is an option of 'tilec compile'"),
         ("run gemm.tile --device tpu", "use cuda, sim, ref or auto"),
+        ("check gemm.tile --device sim", "not of 'tilec check'"),
+        ("check gemm.tile --case round", "no case 'round'"),
+        ("explain gemm.tile -o x", "not of 'tilec explain'"),
+        ("bench gemm.tile --device ref", "use --device cuda or sim"),
+        ("tune gemm.tile", "needs the path of a table"),
+        ("tune gemm.tile --table t.json --candidates few", "takes a whole number"),
         ("run rmsnorm.tile eps=1 eps=2", "'eps' is given twice"),
     ],
 )
@@ -40,7 +46,7 @@ def test_wrong_usage_exits_with_2(tilec, line, message):
 @pytest.mark.parametrize(
     "line",
     [
-        *(f"{verb} gemm.tile" for verb in ("check", "explain", "bench", "tune", "profile")),
+        "profile gemm.tile",
         "compile gemm.tile --emit c --arch sm_90,sm_100 -o gemm.c",
     ],
 )
