@@ -118,6 +118,9 @@ TEST(a_cluster_barrier_waits_for_every_live_warp) {
 }
 
 TEST(an_endless_loop_is_stopped) {
+#ifdef __SANITIZE_ADDRESS__
+    skip(); // it would take minutes
+#endif
     assert_status(RUN("again: bra again;"), CUDA_ERROR_LAUNCH_TIMEOUT,
                   "2^27 instructions|bra again");
 }
