@@ -2,12 +2,13 @@
 
 #include "runtime/kernel.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 enum {
     STAND_IN_EXTENT = 64, // whole rows of any type, and strides that stay small at any rank
     STAND_IN_ADDRESS_BITS = 52,
-    MOST_ELEMENTS = 400000, // of invented tensors; it doubles with each round of failed draws
+    MOST_ELEMENTS = 400000, // of invented tensors, if it can be helped
     DRAWS_IN_A_ROUND = 256,
     ROUNDS = 12,
 };
@@ -166,18 +167,29 @@ static double count_elements(const Guessing *guessing) {
     return total;
 }
 
-// Leaves its last draw if none will do.
+// Gives the number of elements, or infinity if the kernel refuses this draw.
+static double try_draw(Invention *job, Guessing *guessing, const PlanSymbol *emptied, int round) {
+    VEC_EACH (guess, guessing->guesses) {
+        PlanSymbol *symbol = symbol_of(guessing, guess);
+        symbol->value = symbol == emptied ? (Scalar){0} : draw_value(job, symbol, guess, round);
+    }
+    return attempt_once(bind_guesses, guessing, NULL) ? INFINITY : count_elements(guessing);
+}
+
+// Takes the first draw that is accepted and small, else the smallest of the first round that has
+// any accepted, else the last.
 static void search_values(Attempt *attempt, Invention *job, Guessing *guessing) {
     PlanSymbol *emptied = job->shapes == TILEC_EMPTY ? find_emptied(attempt, job, guessing) : NULL;
-    for (int draw = 0; guessing->guesses.count && draw < ROUNDS * DRAWS_IN_A_ROUND; draw++) {
-        int round = draw / DRAWS_IN_A_ROUND;
-        VEC_EACH (guess, guessing->guesses) {
-            PlanSymbol *symbol = symbol_of(guessing, guess);
-            symbol->value = symbol == emptied ? (Scalar){0} : draw_value(job, symbol, guess, round);
+    double fewest = INFINITY;
+    for (int round = 0; guessing->guesses.count && round < ROUNDS && isinf(fewest); round++) {
+        Invention best = *job;
+        for (int draw = 0; draw < DRAWS_IN_A_ROUND && fewest > MOST_ELEMENTS; draw++) {
+            Invention before = *job;
+            double elements = try_draw(job, guessing, emptied, round);
+            best = elements < fewest ? before : best;
+            fewest = fmin(fewest, elements);
         }
-        if (attempt_once(bind_guesses, guessing, NULL) == TILEC_OK &&
-            count_elements(guessing) <= MOST_ELEMENTS << round / 2)
-            return;
+        try_draw(&best, guessing, emptied, round);
     }
 }
 

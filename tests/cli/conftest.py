@@ -72,3 +72,15 @@ def tilec(tmp_path, monkeypatch):
     for kernel in (ROOT / "kernels").glob("*.tile"):
         Path(kernel.name).write_bytes(kernel.read_bytes())
     return Command(tmp_path)
+
+
+@pytest.fixture
+def stand_in(build):
+    return {"LD_LIBRARY_PATH": str(build / "lib" / "sim")}
+
+
+@pytest.fixture
+def no_driver(tilec):
+    Path("broken").mkdir()
+    Path("broken/libcuda.so.1").write_text("not a library")
+    return {"LD_LIBRARY_PATH": "broken"}

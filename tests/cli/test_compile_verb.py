@@ -71,7 +71,7 @@ def test_sources_that_cannot_be_read(tilec, path):
 
 
 def test_passes_are_shown_up_to_a_failure(tilec):
-    done = tilec("compile", "gemm.tile", "--emit=passes", "--hint=stages=1000", status=1)
+    done = tilec("compile", "gemm.tile", "--emit=passes", "--hint=unknown=1", status=1)
     assert "matmul" in done.stdout
     assert "error:" in done.stderr
 

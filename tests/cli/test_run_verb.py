@@ -30,18 +30,6 @@ def matrices(tilec):
 
 
 @pytest.fixture
-def stand_in(build):
-    return {"LD_LIBRARY_PATH": str(build / "lib" / "sim")}
-
-
-@pytest.fixture
-def no_driver(tilec):
-    Path("broken").mkdir()
-    Path("broken/libcuda.so.1").write_text("not a library")
-    return {"LD_LIBRARY_PATH": "broken"}
-
-
-@pytest.fixture
 def update(tilec):
     Path("update.tile").write_text(UPDATE)
     x = np.asfortranarray(np.arange(600, dtype=np.float32).reshape(20, 30))

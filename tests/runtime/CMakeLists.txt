@@ -1,4 +1,5 @@
 find_package(Threads REQUIRED)
+add_subdirectory(choices)
 add_subdirectory(launch)
 
 # These use the shared library, as its users do.
