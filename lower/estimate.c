@@ -5,7 +5,14 @@
 
 #include <math.h>
 
-enum { UNKNOWN_SPAN = 1024, UNKNOWN_TRIPS = 8, MIDDLE = -1, CACHE_LINE = 128, BLOCK_START = 20 };
+enum {
+    UNKNOWN_SPAN = 1024,
+    UNKNOWN_TRIPS = 8,
+    MIDDLE = -1,
+    CACHE_LINE = 128,
+    BLOCK_START = 20,
+    REDUCTION_LATENCY = 40
+};
 
 struct Estimator {
     const Function *function;
@@ -150,7 +157,7 @@ static void add_access(const Estimator *estimator, const Op *op, double times, W
     bool is_multicast = range != NO_RANGE && variant_of(function, op)->aligned &&
                         !(ranges_behind(estimator, op, false) >> range & 1);
     if (is_store(op))
-        work->epilogue += cycles / 2;
+        work->epilogue += estimator->schedule->swaps ? cycles : cycles / 2; // its rows are short
     else
         work->loads += is_multicast ? cycles / 2 : cycles;
     double whole = element_bytes(op->as.access->tensor->element);
@@ -164,7 +171,9 @@ static void add_access(const Estimator *estimator, const Op *op, double times, W
 static void add_vector_op(const Estimator *estimator, const Op *op, double times, Work *work) {
     if (op->kind == OP_ADD &&
         (defined_by(operand(op, 0), OP_MATMUL) || defined_by(operand(op, 1), OP_MATMUL)))
-        return; // the accumulator does it
+        return;                // the accumulator does it
+    if (op->kind == OP_REDUCE) // its last steps wait for each other
+        work->issues += times * REDUCTION_LATENCY;
     double cycles = times * (double)type_elements(&operand(op, 0)->type) *
                     instructions_for(op->kind) / estimator->function->target->rates.lanes;
     *(op->parent->owner == estimator->parallel ? &work->epilogue : &work->vector) += cycles;
@@ -191,6 +200,9 @@ static void add_op(Estimator *estimator, const Op *op, double times, Work *work)
         double trips =
             sample_range(estimator, op->operands.items, loop_position(op), op->as.loop.axis, 0.5);
         add_block(estimator, op->regions[0], times * trips, work);
+        if (op->as.loop.axis &&
+            estimator->filled[class_of(op->as.loop.axis)->index] < 1) // masks or trimming
+            work->issues += times * estimator->function->target->rates.item_latency;
     } else if (op->kind == OP_IF) {
         add_block(estimator, op->regions[0], times / 2, work);
         add_block(estimator, op->regions[1], times / 2, work);

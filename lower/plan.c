@@ -175,7 +175,7 @@ static void add_store_choices(Planner *planner, Schedule schedule) {
 static void add_product_schedules(Planner *planner) {
     Schedule *draft = &planner->draft;
     grow_free_spans(planner, draft, VECTOR_TILE);
-    double penalty = accumulator_penalty(planner) * (draft->swaps ? 1.02 : 1) *
+    double penalty = accumulator_penalty(planner) *
                      (draft->teams == pinned_or(planner->pins->teams, draft->teams) ? 1 : 1e3);
     for (int range = NO_RANGE; range < MAX_RANK; range++) {
         bool wanted = range == NO_RANGE

@@ -16,6 +16,7 @@ from bench.paths import KERNELS
 from .tensors import POISON, TYPES
 
 DEVICE = os.environ.get("TILEC_TEST_DEVICE", "sim")
+ARCH = os.environ.get("TILEC_SIM_ARCH", "sm_90")
 TYPE_NAMES = {dtype: name for name, dtype in TYPES.items()}
 WORKSPACE_GUARD = 256
 

@@ -5,13 +5,19 @@ import subprocess
 
 import pytest
 
+from bench import sass
 from bench.paths import BUILD
 
-from .harness import source_path
+from .harness import ARCH, source_path
 from .test_attention import HEAD_SIZES
 from .test_attention_variants import VARIATIONS
 
-TUNED_PATH = (r"wgmma\.mma_async", r"cp\.async\.bulk\.tensor\.\dd\.shared", r"setmaxnreg")
+TMA_LOAD = r"cp\.async\.bulk\.tensor\.\dd\.shared"
+TUNED_PATH = {
+    "sm_90": (r"wgmma\.mma_async", TMA_LOAD, "setmaxnreg"),
+    "sm_100": (r"tcgen05\.mma", TMA_LOAD),
+    "sm_120": (r"mma\.sync", "ldmatrix", TMA_LOAD + "::cta"),
+}[ARCH]
 TMA_STORE = r"cp\.async\.bulk\.tensor\.\dd\.global"
 
 PLAIN_16_BIT_OUTPUT = [
@@ -61,10 +67,11 @@ def compile_and_assemble(case, folder):
         "--kernel",
         name or file,
         *options,
+        f"--arch={ARCH}",
         "-o",
         ptx,
     )
-    return ptx.read_text(), run("ptxas", "-v", "-arch=sm_90a", ptx, "-o", folder / "kernel.cubin")
+    return ptx.read_text(), run("ptxas", "-v", f"-arch={ARCH}a", ptx, "-o", folder / "kernel.cubin")
 
 
 def assert_no_spill(report):
@@ -74,7 +81,9 @@ def assert_no_spill(report):
 @pytest.mark.parametrize("case", PLAIN_16_BIT_OUTPUT + OTHER_OUTPUT)
 def test_tuned_path(case, tmp_path):
     ptx, report = compile_and_assemble(case, tmp_path)
-    wanted = [*TUNED_PATH, TMA_STORE] if case in PLAIN_16_BIT_OUTPUT else TUNED_PATH
+    # With 99 KiB of shared memory, deeper rings may be worth more than staged stores.
+    is_staged = case in PLAIN_16_BIT_OUTPUT and ARCH != "sm_120"
+    wanted = [*TUNED_PATH, TMA_STORE] if is_staged else TUNED_PATH
     missing = [pattern for pattern in wanted if not re.search(pattern, ptx)]
     assert not missing
     assert "(C75" not in report, report
@@ -86,3 +95,22 @@ def test_tuned_path(case, tmp_path):
 )
 def test_other_kernels_assemble_without_spills(case, tmp_path):
     assert_no_spill(compile_and_assemble(case, tmp_path)[1])
+
+
+on_hopper = pytest.mark.skipif(ARCH != "sm_90", reason="the bounds are for wgmma")
+
+
+@on_hopper
+def test_the_gemm_loop_is_lean(tmp_path):
+    compile_and_assemble("gemm", tmp_path)
+    loop = sass.steady_loop(tmp_path / "kernel.cubin")
+    assert loop.instructions <= 12 * loop.mmas
+
+
+@on_hopper
+@pytest.mark.parametrize("causal", ["false", "true"])
+def test_the_attention_loop_has_no_masks_and_overlaps_its_softmax(causal, tmp_path):
+    compile_and_assemble(f"attention causal={causal}", tmp_path)
+    loop = sass.steady_loop(tmp_path / "kernel.cubin")
+    assert loop.instructions <= 7.1 * loop.ex2s
+    assert loop.overlapped_ex2s == loop.ex2s

@@ -1,0 +1,1 @@
+tilec_unit_tests(tilec_frontend tilec_lower)
