@@ -35,9 +35,9 @@ typedef struct Checker {
     const tilec_program *program;
     const char *arch;
     tilec_device *device;
-    int shapes, runs, assembled;
+    int shapes, runs, assembled, endless;
     bool has_failed;
-    tilec_error refusal; // of the first shapes that could not be made
+    tilec_error refusal; // of some arguments that could not be used
 } Checker;
 
 // One case at one draw of extents.
@@ -196,11 +196,16 @@ static void run_trial(Checker *checker, Trial *trial) {
     EACH_SLOT (slot, &trial->call)
         slot->host.is_fortran |= trial->kind->is_column_major && !slot->input;
     fill_call(&trial->call, true);
-    checker->shapes++;
-    if (expect_reference(&trial->call, &trial->expectation, &error) == TILEC_OK)
+    tilec_status status = expect_reference(&trial->call, &trial->expectation, &error);
+    if (status == TILEC_OK) {
+        checker->shapes++;
         check_compiled(checker, trial);
-    else
+    } else if (status == TILEC_ERROR_ARGUMENT) {
+        checker->endless++;
+        checker->refusal = error;
+    } else {
         report_failure(checker, trial, "", error.message);
+    }
     free_expectation(&trial->expectation);
 }
 
@@ -233,15 +238,18 @@ static void check_case(Checker *checker, const Case *kind, int draw) {
 static void report_success(const Checker *checker) {
     if (!checker->shapes && *checker->refusal.message)
         fail(checker->command->file,
-             "found no shapes that the kernel accepts; give some with -D\n%s",
+             "found no arguments that the kernel accepts; give some with -D or NAME=VALUE\n%s",
              checker->refusal.message);
     if (!checker->shapes)
         fail_usage("the kernel has no case '%s'; use ragged, optional, odd, unaligned, transposed, "
                    "tiny-N or empty-N",
                    checker->command->only_case);
-    printf("%s: ok, %d run%s on %d shape%s, no races, %s\n", checker->arch, checker->runs,
+    printf("%s: ok, %d run%s on %d shape%s, no races, %s", checker->arch, checker->runs,
            checker->runs == 1 ? "" : "s", checker->shapes, checker->shapes == 1 ? "" : "s",
            checker->assembled ? "assembled by ptxas" : "not assembled");
+    if (checker->endless)
+        printf("; %d left out, where a loop does not end", checker->endless);
+    putchar('\n');
 }
 
 // Returns whether it passed.

@@ -18,6 +18,10 @@ typedef struct Source {
     uint64_t start;
 } Source;
 
+static bool is_signed(tilec_type integer) {
+    return integer <= TILEC_I64;
+}
+
 static double draw_data(Source *source) {
     double unit = erand48(source->state);
     if (source->type >= TILEC_F16)
@@ -33,12 +37,20 @@ static double draw_offset(Source *source, size_t position) {
     return floor(((double)position + erand48(source->state) - 0.5) / last * limit);
 }
 
+// One chain through them all, which ends at -1 or, without a sign, just past the end.
+static double draw_link(const Source *source, size_t position) {
+    bool is_last = (int64_t)position + 1 >= source->use.limit;
+    double end = is_signed(source->type) ? -1 : (double)source->use.limit;
+    return is_last ? end : (double)position + 1;
+}
+
 static double draw(Source *source, size_t position) {
     uint64_t limit = (uint64_t)source->use.limit;
     switch (source->use.kind) {
     case TILEC_DATA: return draw_data(source);
     case TILEC_LENGTHS: return floor(erand48(source->state) * ((double)limit + 1));
     case TILEC_OFFSETS: return draw_offset(source, position);
+    case TILEC_LINKS: return draw_link(source, position);
     default: return limit ? (double)((source->start + position * SCATTERING_STEP) % limit) : 0;
     }
 }
@@ -47,8 +59,7 @@ static tilec_use fit_use(tilec_use use, const Array *array) {
     // Places must differ, or blocks would race. Stores to those outside a tensor do nothing.
     if (use.kind == TILEC_PLACES && (size_t)use.limit < array->count)
         use.limit = (int64_t)array->count;
-    bool is_signed = array->tensor.type <= TILEC_I64;
-    size_t bits = 8 * tilec_type_bytes(array->tensor.type) - is_signed;
+    size_t bits = 8 * tilec_type_bytes(array->tensor.type) - is_signed(array->tensor.type);
     if (bits < 63 && use.limit >> bits)
         use.limit = (INT64_C(1) << bits) - 1;
     return use;

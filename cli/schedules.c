@@ -32,9 +32,12 @@ tilec_status add_fitting_schedules(Schedules *schedules, const Call *call, const
                                         TILEC_EMIT_SCHEDULES, &text, error);
     Schedules lines = status == TILEC_OK ? split(text, "\n") : (Schedules){0};
     int count = most < lines.count ? most : lines.count;
-    // From the end of each stretch, since the very first line is most often the default.
-    for (int i = 1; i <= count; i++)
-        add_schedule(schedules, formatted("%s", lines.items[i * lines.count / count - 1]));
+    // The first line is most often the default, and the last ones are far the slowest.
+    for (int i = 0, line = count < lines.count; i < count; i++, line++) {
+        int spread = i * i * lines.count / (count * count);
+        line = spread > line ? spread : line;
+        add_schedule(schedules, formatted("%s", lines.items[line]));
+    }
     free_schedules(&lines);
     free(text);
     return status;

@@ -12,7 +12,7 @@ typedef struct Schedules {
 void add_schedule(Schedules *schedules, char *schedule); // takes it over
 void free_schedules(const Schedules *schedules);
 
-// Adds up to `most` of those that fit the call, spread evenly over the compiler's list.
+// Adds up to `most` of those that fit the call, more of them from the top of the compiler's list.
 tilec_status add_fitting_schedules(Schedules *schedules, const Call *call, const char *arch,
                                    int most, tilec_error *error);
 

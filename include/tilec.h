@@ -219,6 +219,7 @@ typedef enum tilec_use_kind {
     TILEC_PLACES,  // of stores
     TILEC_LENGTHS,
     TILEC_OFFSETS, // neighbours bound a range
+    TILEC_LINKS,   // each is the position of the next
 } tilec_use_kind;
 
 typedef struct tilec_use {
@@ -239,7 +240,8 @@ tilec_status tilec_count_work(const tilec_kernel *kernel, const tilec_argument *
                               int count, tilec_work *work, tilec_error *error);
 
 // Runs the reference evaluator on host memory. If `noise` is 0, it fails for blocks that race. Any
-// other value seeds random rounding, which shows how far results may rightly differ.
+// other value seeds random rounding, which shows how far results may rightly differ. Arguments on
+// which a loop seems endless are a TILEC_ERROR_ARGUMENT.
 tilec_status tilec_evaluate(const tilec_kernel *kernel, const tilec_argument *arguments, int count,
                             unsigned noise, tilec_error *error);
 

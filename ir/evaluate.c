@@ -32,6 +32,8 @@ typedef struct Evaluator {
     int64_t held;      // elements, in all tiles
     Study study;
     Races races;
+    int64_t work; // elements computed so far
+    const Op *endless;
 } Evaluator;
 
 // Visits the positions of a tile in row-major order.
@@ -116,6 +118,7 @@ static Tile *prepare(Evaluator *evaluator, const Value *value) {
         reserve_elements(evaluator, value, tile->capacity);
         tile->items = ARENA_ARRAY(&evaluator->context->arena, Scalar, tile->capacity);
     }
+    evaluator->work += tile->count;
     return tile;
 }
 
@@ -376,7 +379,7 @@ static Range range_of(Evaluator *evaluator, const Op *op, int first_operand) {
 
 // Takes the next piece of a range, if there is one, as the `position` and `span` of a trip.
 static bool next_trip(Evaluator *evaluator, Range *range, const Value *position, Span *span) {
-    if (!range->left)
+    if (!range->left || evaluator->endless)
         return false;
     uint64_t length = range->left < range->step ? range->left : range->step;
     // Whole pieces that steer nothing all do the same work, so a tally takes them at once.
@@ -418,6 +421,7 @@ static void run_for(Evaluator *evaluator, const Op *op) {
     Range range = range_of(evaluator, op, 0);
     evaluator->spans = &span;
     Noise *noise = evaluator->study.noise;
+    int64_t earlier_work = evaluator->work, most_work = evaluator->study.most_loop_work;
     for (int64_t trip = 0; next_trip(evaluator, &range, body->arguments.items[0], &span); trip++) {
         if (stop != NEVER_STOPS && trip == MOST_NOISY_TRIPS) // or it might never converge
             evaluator->study.noise = NULL;
@@ -425,6 +429,8 @@ static void run_for(Evaluator *evaluator, const Op *op) {
         run_region(evaluator, body);
         if (stop != NEVER_STOPS && tile_of(evaluator, carried[stop])->items[0].integer)
             break;
+        if (stop != NEVER_STOPS && most_work && evaluator->work - earlier_work > most_work)
+            evaluator->endless = op;
     }
     evaluator->study.noise = noise;
     evaluator->spans = span.outer;
@@ -455,13 +461,14 @@ static void run_op(Evaluator *evaluator, const Op *op) {
     }
 }
 
-void study_kernel(Context *context, const Kernel *kernel, const Scalar *symbols,
-                  const HostTensor *tensors, Study study) {
+const Op *study_kernel(Context *context, const Kernel *kernel, const Scalar *symbols,
+                       const HostTensor *tensors, Study study) {
     Evaluator evaluator = {
         .context = context, .symbols = symbols, .tensors = tensors, .study = study};
     evaluator.races =
         (Races){context, ARENA_ARRAY(&context->arena, Touches *, kernel->tensors.count), 0, 0};
     run_block(&evaluator, kernel->body);
+    return evaluator.endless;
 }
 
 void evaluate_kernel(Context *context, const Kernel *kernel, const Scalar *symbols,

@@ -17,12 +17,14 @@ void evaluate_kernel(Context *context, const Kernel *kernel, const Scalar *symbo
                      const HostTensor *tensors);
 
 typedef struct Study {
-    bool finds_races; // and fails the context at the first
-    Noise *noise;     // if set, floats round at random
-    Tally *tally;     // if set, nothing is stored, and only the control flow is computed
+    bool finds_races;       // and fails the context at the first
+    Noise *noise;           // if set, floats round at random
+    Tally *tally;           // if set, nothing is stored, and only the control flow is computed
+    int64_t most_loop_work; // if set, the elements that a loop with a stop may compute
 } Study;
 
-void study_kernel(Context *context, const Kernel *kernel, const Scalar *symbols,
-                  const HostTensor *tensors, Study study);
+// Returns the loop that it gave up at, or NULL.
+const Op *study_kernel(Context *context, const Kernel *kernel, const Scalar *symbols,
+                       const HostTensor *tensors, Study study);
 
 #endif

@@ -7,6 +7,8 @@
 #include <math.h>
 #include <string.h>
 
+enum { MOST_LOOP_WORK = 1 << 25 };
+
 // The evaluator runs blocks in order, so an input that is also written gets a copy of its own.
 static void *unshared_data(Attempt *attempt, const Interface *interface, const Bound *bound,
                            int index, int same_as) {
@@ -33,7 +35,10 @@ void run_on_reference(Attempt *attempt, const Specialized *specialized, const Bo
         tensors[i].data = unshared_data(attempt, interface, bound, i, variant.tensors[i].same_as);
         memcpy(tensors[i].strides, bound->tensors[i].strides, sizeof tensors[i].strides);
     }
-    study_kernel(&attempt->context, specialized->kernel, bound->symbols, tensors, study);
+    const Op *endless =
+        study_kernel(&attempt->context, specialized->kernel, bound->symbols, tensors, study);
+    if (endless)
+        REFUSE(attempt, endless->location, "this loop does not seem to end on these arguments");
 }
 
 typedef struct HostCall {
@@ -62,7 +67,9 @@ static void evaluate(Attempt *attempt, void *data) {
     char *workspace = arena_alloc(&attempt->context.arena, call->bound.workspace.bytes, 1);
     bind_interface(attempt, interface, call->arguments, (uintptr_t)workspace, &call->bound);
     Noise noise = {{0, (unsigned short)call->noise, (unsigned short)(call->noise >> 16)}};
-    Study study = {.finds_races = !call->noise, .noise = call->noise ? &noise : NULL};
+    Study study = {.finds_races = !call->noise,
+                   .noise = call->noise ? &noise : NULL,
+                   .most_loop_work = MOST_LOOP_WORK};
     run_on_reference(attempt, &call->specialized, &call->bound, call->variant, study);
 }
 

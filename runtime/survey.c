@@ -9,7 +9,7 @@ typedef struct Trace {
     const Bound *bound;
     VEC(double) scales; // by value id: how much larger the tensor's values are than it; or 0
     double limit;
-    bool bounds_a_range, reads_next, places_a_store;
+    bool bounds_a_range, reads_next, places_a_store, indexes_itself;
 } Trace;
 
 static double scale_of(const Trace *trace, const Value *value) {
@@ -49,6 +49,7 @@ static void follow_access(Trace *trace, const Op *op) {
         double extent = (double)trace->bound->tensors[tensor->index].extents[d];
         trace->limit = scale ? fmin(trace->limit, scale * extent) : trace->limit;
         trace->places_a_store |= scale && is_store(op);
+        trace->indexes_itself |= scale && tensor == trace->tensor;
         trace->reads_next |= tensor == trace->tensor && defined_by(position, OP_ADD) &&
                              is_integer_constant(operand(position->op, 1), 1);
     }
@@ -56,9 +57,22 @@ static void follow_access(Trace *trace, const Op *op) {
         set_scale(trace, result(op), 1);
 }
 
+static void follow_yield(Trace *trace, const Op *yield) {
+    const Op *owner = yield->parent->owner;
+    for (int i = 0; i < yield->operands.count; i++) {
+        double scale = scale_of(trace, operand(yield, i));
+        if (scale)
+            set_scale(trace, owner->results.items[i], scale);
+        if (scale && owner->kind == OP_FOR)
+            set_scale(trace, carried_argument(owner, i), scale);
+    }
+}
+
 static void follow(Trace *trace, const Op *op) {
     if (is_access(op)) {
         follow_access(trace, op);
+    } else if (op->kind == OP_YIELD) {
+        follow_yield(trace, op);
     } else if (op->kind == OP_FOR) {
         double scale = least_scale(trace, op, LOOP_START, LOOP_STEP);
         set_scale(trace, loop_position(op), scale);
@@ -72,12 +86,15 @@ static void follow(Trace *trace, const Op *op) {
 static tilec_use survey_tensor(Arena *arena, const Kernel *kernel, const Bound *bound,
                                const Tensor *tensor) {
     Trace trace = {arena, tensor, bound, .limit = INFINITY};
-    EACH_NESTED_OP (op, kernel->body)
-        follow(&trace, op);
+    for (int pass = 0; pass < 2; pass++) // the second sees what loops carry
+        EACH_NESTED_OP (op, kernel->body)
+            follow(&trace, op);
     if (trace.limit > (double)(INT64_MAX / 2))
         return (tilec_use){TILEC_DATA, 0};
     if (trace.bounds_a_range)
         return (tilec_use){trace.reads_next ? TILEC_OFFSETS : TILEC_LENGTHS, (int64_t)trace.limit};
+    if (trace.indexes_itself)
+        return (tilec_use){TILEC_LINKS, (int64_t)trace.limit};
     return (tilec_use){trace.places_a_store ? TILEC_PLACES : TILEC_INDICES, (int64_t)trace.limit};
 }
 

@@ -22,6 +22,7 @@ def test_a_line_for_each_target(tilec):
 @pytest.mark.parametrize(
     "words",
     [
+        ["kernels/gemm.tile"],
         ["kernels/attention.tile", "-Dcausal=true", "-DD=64", "--case=unaligned"],
         ["tests/kernels/sources/paged_decode.tile", "--case=ragged"],
     ],
@@ -89,8 +90,20 @@ def test_shapes_meet_the_requirements(tilec):
     }"""
     assert ": ok" in check(tilec, source, "--case=odd")
     Path("k.tile").write_text(source.replace("M > N", "M == 12345"))
-    assert "found no shapes" in tilec.fails("check", "k.tile")
+    assert "found no arguments" in tilec.fails("check", "k.tile")
     assert ": ok" in tilec("check", "k.tile", "-DM=12345", "--case=tiny-1", "--arch=sm_90").stdout
+
+
+def test_a_list_is_linked_and_endless_cases_are_left_out(tilec):
+    source = """kernel k(next: i32[J], out y: f32[4096]) {
+        parallel i in 0..1 {
+            var at = 0;
+            while at >= 0 { y[:] = f32(at); at = next[at]; }
+        }
+    }"""
+    text = check(tilec, source)
+    assert ": ok" in text
+    assert text.endswith("; 1 left out, where a loop does not end\n")
 
 
 def test_a_refusal_by_ptxas_fails_the_check(tilec):

@@ -33,4 +33,5 @@ def test_non_ascii_paths_and_windows_text_change_nothing(tilec):
     text = '# größe\nimport "ü.tile";\n' + Path("gemm.tile").read_text("utf-8")
     (folder / "ü.tile").write_text("const UNUSED = 1;\n", "utf-8-sig", newline="\r\n")
     (folder / "é.tile").write_text(text.replace("    ", "\t"), "utf-8-sig", newline="\r\n")
-    assert tilec("compile", folder / "é.tile").stdout == tilec("compile", "gemm.tile").stdout
+    odd, plain = (tilec("compile", path).stdout for path in (folder / "é.tile", "gemm.tile"))
+    assert re.sub("//.*", "", odd) == re.sub("//.*", "", plain)

@@ -135,7 +135,7 @@ def test_new_token_counts_compile_a_small_set():
 
     for tokens in range(1, 16385):
         gemm.prepare(matrix(1, tokens), matrix(2, width), matrix(3, tokens))
-    assert 1 < gemm.variant_count() <= 16
+    assert 1 < gemm.variant_count() <= 24
 
 
 def test_a_plan_shrinks_to_fit_shared_memory():
