@@ -5,6 +5,7 @@
 """
 
 import gzip
+import os
 import pickle
 import sys
 from pathlib import Path
@@ -39,7 +40,11 @@ def answer(probe: Any, side: str, library: str) -> list[bytes] | None:
 def compare(path: Path) -> int:
     probe = pickle.loads(gzip.decompress(path.read_bytes()))
     # The GPU goes first: once the stand-in is loaded, it answers to the driver's name.
+    if Driver("libcuda.so.1").arch != probe.arch:
+        print("not run, since it is for another GPU")
+        return 0
     gpu = answer(probe, "GPU", "libcuda.so.1")
+    os.environ["TILEC_SIM_ARCH"] = probe.arch
     simulator = answer(probe, "simulator", SIMULATOR)
     if gpu is None or simulator is None:
         verdicts = ["wrong" if results is None else "right" for results in (gpu, simulator)]

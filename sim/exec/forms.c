@@ -9,13 +9,20 @@ static const char *const mode_names[] = {
 #undef X
 };
 
-static ModeSet modes_listed_before(const Kernel *kernel, const ModeSet *modes, int pc) {
+// An instruction that never ran is listed too, under a mode after the real ones.
+enum { MODE_IDLE = COUNT_OF(mode_names) };
+
+static ModeSet modes_at(const ModeSet *modes, int pc) {
+    return modes[pc] ? modes[pc] : (ModeSet)1 << MODE_IDLE;
+}
+
+static ModeSet unlisted_modes(const Kernel *kernel, const ModeSet *modes, int pc) {
     const Instruction *code = kernel->code.items;
-    ModeSet listed = 0;
-    for (int i = pc - 1; i >= 0 && (modes[pc] & ~listed); i--)
+    ModeSet unlisted = modes_at(modes, pc);
+    for (int i = pc - 1; i >= 0 && unlisted; i--)
         if (code[i].definition == code[pc].definition && strcmp(code[i].form, code[pc].form) == 0)
-            listed |= modes[i];
-    return listed;
+            unlisted &= ~modes_at(modes, i);
+    return unlisted;
 }
 
 void sim_append_forms(const char *path, const Kernel *kernel, const ModeSet *modes) {
@@ -23,9 +30,12 @@ void sim_append_forms(const char *path, const Kernel *kernel, const ModeSet *mod
     if (!file)
         return;
     setvbuf(file, NULL, _IOLBF, 0); // whole lines, when several processes share the file
-    for (int pc = 0; pc < kernel->code.count; pc++)
-        for (ModeSet rest = modes[pc] & ~modes_listed_before(kernel, modes, pc); rest;
-             rest &= rest - 1)
-            fprintf(file, "%s%s\n", kernel->code.items[pc].form, mode_names[__builtin_ctzll(rest)]);
+    for (int pc = 0; pc < kernel->code.count - 1; pc++) { // the loader added the last
+        for (ModeSet rest = unlisted_modes(kernel, modes, pc); rest; rest &= rest - 1) {
+            int mode = __builtin_ctzll(rest);
+            fprintf(file, "%s%s\n", kernel->code.items[pc].form,
+                    mode == MODE_IDLE ? " idle" : mode_names[mode]);
+        }
+    }
     fclose(file);
 }

@@ -80,7 +80,6 @@ def product_probe(random, dtype, a_layout, b_layout, n=64, accumulate=1, sum_typ
 @case(dtype=["bf16"], majors=["k-mn"], swizzle=[128, 64, 32, 0])
 @case(dtype=["fp16"], majors=["mn-k"], swizzle=[128, 64, 32, 0])
 def tcgen05_shared(random, dtype, majors, swizzle):
-    """The operands have different modes, so that an error in one cannot undo itself."""
     a_layout = operand_layout(128, 64, swizzle, transposed=majors == "mn-k")
     b_layout = operand_layout(64, 64, swizzle, transposed=majors == "mn-k")
     return product_probe(random, dtype, a_layout, b_layout)
@@ -104,28 +103,31 @@ def tcgen05_f16_sums(random):
 
 
 @gluon.jit
-def reshuffle(source, out, columns: gl.constexpr, layout: gl.constexpr, shape: gl.constexpr):
+def reshuffle(source, out, rows: gl.constexpr, layout: gl.constexpr, shape: gl.constexpr):
     """Each direction is checked against 32x32b, which the products pin."""
-    tile = to_tmem(source, 128, columns, layout, ())
+    tile = to_tmem(source, rows, 32, layout, ())
     from_tmem(out, tile, shape, ())
     registers: gl.constexpr = blackwell.get_tmem_reg_layout(
         tile.dtype, tile.shape, layout, 4, shape
     )
-    tile.store(-gl.load(source + offsets(128, columns, registers)))
-    from_tmem(out + 128 * columns, tile, "32x32b", ())
+    tile.store(-gl.load(source + offsets(rows, 32, registers)))
+    from_tmem(out + rows * 32, tile, "32x32b", ())
 
 
-@case(shape=["16x64b", "16x128b", "16x256b"], dtype=["fp32", "fp16"])
-def tmem_shapes(random, shape, dtype):
-    source, out = distinct((128, 32), dtype), blank((2, 128, 32), dtype)
+@case(shape=["16x64b", "16x128b", "16x256b"], dtype=["fp32", "fp16"], rows=[128])
+@case(shape=["16x256b"], dtype=["fp32", "fp16"], rows=[64])
+def tmem_shapes(_, shape, dtype, rows):
+    """With 64 rows, Triton uses 16x32bx2 in place of 32x32b."""
+    source, out = distinct((rows, 32), dtype), blank((2, rows, 32), dtype)
+    shapes = [shape, "32x32b" if rows == 128 else "16x32bx2"]
     return launch(
         reshuffle,
         *(source, out),
-        columns=32,
-        layout=TensorMemoryLayout((128, 32), 4 // source.itemsize),
+        rows=rows,
+        layout=TensorMemoryLayout((rows, 32), 4 // source.itemsize),
         shape=shape,
         arch="sm_100",
-        shows=[f"tcgen05.{way}.sync.aligned.{shape}" for way in ("ld", "st")],
+        shows=[f"tcgen05.{way}.sync.aligned.{name}" for way in ("ld", "st") for name in shapes],
         expect=[(out, [source, -source])],
     )
 

@@ -18,7 +18,8 @@ SWIZZLES = {0: 0, 32: 1, 64: 2, 128: 3}
 def ptx_of(name, arch):
     source = Path(__file__).parent / "cuda" / name
     version = subprocess.run(["nvcc", "--version"], check=True, capture_output=True).stdout
-    key = hashlib.sha256(version + source.read_bytes()).hexdigest()[:16]
+    texts = [path.read_bytes() for path in (source, *sorted(source.parent.glob("*.cuh")))]
+    key = hashlib.sha256(b"".join([version, *texts])).hexdigest()[:16]
     cached = BUILD / "calibration/nvcc" / f"{source.stem}-{arch}-{key}.ptx"
     if not cached.exists():
         cached.parent.mkdir(parents=True, exist_ok=True)

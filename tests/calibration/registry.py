@@ -20,8 +20,3 @@ def checked_forms(probes):
             for probe in probes:
                 probe.check(simulator(probe.arch))
         return set(forms.read().splitlines())
-
-
-def foreign_forms():
-    """The forms that some foreign kernel executes on its way to a right answer."""
-    return checked_forms(make() for make in CASES.values())

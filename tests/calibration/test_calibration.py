@@ -21,6 +21,7 @@ def driver_for(probe):
     return driver
 
 
+@pytest.mark.calibrates(cases=len(CASES))
 @pytest.mark.parametrize("name", CASES)
 def test_case(name, monkeypatch):
     probe = CASES[name]()

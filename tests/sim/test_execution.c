@@ -154,7 +154,7 @@ TEST(forms_list_what_ran_once_and_in_one_spelling) {
     close(file);
     unlink(path);
     assert_string_equal(strstr(text, "st."),
-                        "st.volatile.shared.b32\nmov.b32\nmov.b32 pack\nmov.pred\nret\n");
+                        "st.volatile.shared.b32\nmov.b32\nmov.b32 pack\nmov.pred\npopc.b32 idle\n");
 }
 
 int main(void) {
