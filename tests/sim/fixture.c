@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { TEXT_BYTES = 8192 };
+enum { TEXT_BYTES = 8192, SEEDS = 8 };
 
 uint32_t data[DATA_WORDS];
 
@@ -39,13 +39,14 @@ CUresult load_text(const char *ptx, CUmodule *module) {
 CUresult load_program(Program program, CUmodule *module, CUfunction *function) {
     char ptx[TEXT_BYTES];
     snprintf(ptx, sizeof ptx,
-             ".version 8.0 .target sm_90a .address_size 64 .extern .shared .align 1024 .b8 smem[];"
+             "%s .address_size 64 .extern .shared .align 1024 .b8 smem[];"
              ".entry k(.param .u64 data, .param .align 64 .b8 map[128]) %s {\n"
              ".reg .pred %%p<10>, %%first; .reg .b16 %%h<10>;"
              ".reg .b32 %%r<40>, %%thread, %%smem, %%bar; .reg .b64 %%d<10>, %%data, %%mine, %%map;"
              "mov.u32 %%thread, %%tid.x; setp.eq.u32 %%first, %%thread, 0;"
              "ld.param.u64 %%data, [data]; mad.wide.u32 %%mine, %%thread, 4, %%data;"
              "mov.u32 %%smem, smem; add.u32 %%bar, %%smem, %d; cvta.param.u64 %%map, map;\n%s\n}",
+             program.header ? program.header : ".version 8.0 .target sm_90a",
              program.directives ? program.directives : "", SHARED_BYTES, program.body);
     CUresult status = load_text(ptx, module);
     return status ? status : CU(cuModuleGetFunction)(function, *module, "k");
@@ -96,4 +97,17 @@ void set_seed(int seed) {
     char text[16];
     snprintf(text, sizeof text, "%d", seed);
     setenv("TILEC_SIM_SEED", text, 1);
+}
+
+void assert_mutations_fail(Program program, CUresult status, const Mutation *mutations, int count) {
+    const char *body = program.body;
+    for (int seed = 0; seed < SEEDS; seed++) {
+        set_seed(seed);
+        for (int i = 0; i < count; i++) {
+            program.body = edited(body, mutations[i].from, mutations[i].to);
+            assert_status(run_program(program), status, mutations[i].report);
+        }
+        program.body = body;
+        OK(run_program(program));
+    }
 }

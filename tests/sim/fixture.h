@@ -27,6 +27,7 @@ enum { DATA_WORDS = 1024, SHARED_BYTES = 8192 };
 //   %map     to a map of `data` as 32 x 32 words, with a box of 8 rows of 32
 typedef struct Program {
     const char *body, *directives;
+    const char *header;                // .version and .target; 8.0 and sm_90a by default
     unsigned threads, blocks, cluster; // 32, 1 and none by default
 } Program;
 
@@ -45,5 +46,12 @@ CUresult run_program(Program program);
 // A copy of `text` with the first `from` replaced. It lasts until the next call.
 const char *edited(const char *text, const char *from, const char *to);
 void set_seed(int seed);
+
+typedef struct Mutation {
+    const char *from, *to, *report;
+} Mutation;
+
+// Under many seeds, the program must pass, and each edit of it must fail with `status`.
+void assert_mutations_fail(Program program, CUresult status, const Mutation *mutations, int count);
 
 #endif

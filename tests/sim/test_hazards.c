@@ -1,23 +1,8 @@
 // Each test starts from a correct use of an asynchronous operation, and breaks it in several ways.
 #include "tests/sim/fixture.h"
 
-enum { SEEDS = 8 };
-
-typedef struct Mutation {
-    const char *from, *to, *report;
-} Mutation;
-
 static void assert_mutations_reported(Program program, const Mutation *mutations, int count) {
-    const char *body = program.body;
-    for (int seed = 0; seed < SEEDS; seed++) {
-        set_seed(seed);
-        for (int i = 0; i < count; i++) {
-            program.body = edited(body, mutations[i].from, mutations[i].to);
-            assert_status(run_program(program), CUDA_ERROR_LAUNCH_FAILED, mutations[i].report);
-        }
-        program.body = body;
-        OK(run_program(program));
-    }
+    assert_mutations_fail(program, CUDA_ERROR_LAUNCH_FAILED, mutations, count);
 }
 
 #define OWN_WORD "mad.lo.u32 %r0, %thread, 4, %smem;"

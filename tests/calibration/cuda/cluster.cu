@@ -43,7 +43,7 @@ extern "C" __global__ void relay(int *out) {
     __shared__ uint64_t ready, done;
     __shared__ int value;
     uint32_t rank = ptx::get_sreg_cluster_ctarank(), size = ptx::get_sreg_cluster_nctarank();
-    uint32_t next = (rank + 1) % size, remote_done;
+    uint32_t next = (rank + 1) % size;
     publish_barrier(&ready, 1);
     publish_barrier(&done, blockDim.x);
     if (threadIdx.x == 0) {
@@ -57,8 +57,9 @@ extern "C" __global__ void relay(int *out) {
                              (uint64_t *)__cluster_map_shared_rank(&ready, next));
     }
     // As CUTLASS frees a stage: by a 32-bit address, and with no scope.
-    asm volatile("mapa.shared::cluster.u32 %0, %1, %2; mbarrier.arrive.shared::cluster.b64 _, [%0];"
-                 : "=r"(remote_done)
+    asm volatile("{.reg .b32 remote; mapa.shared::cluster.u32 remote, %0, %1;"
+                 "mbarrier.arrive.shared::cluster.b64 _, [remote];}"
+                 :
                  : "r"((uint32_t)__cvta_generic_to_shared(&done)), "r"(next));
     wait_for_phase(&done, 0);
 }
