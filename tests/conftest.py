@@ -11,6 +11,9 @@ from unittest import mock
 
 import pytest
 
+# On shared cores, NumPy's threads spin for longer than the references take to compute.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 FORMS_TEST = "tests/conftest.py::every_form_that_we_emit_is_calibrated"
 CALIBRATION = Path(__file__).parent / "calibration"
 IDLE = " idle"  # marks a form that a kernel has but did not execute
@@ -45,7 +48,7 @@ class FormsTest:
         self.kernel_tests_passed += report.passed and "kernels/test_gemm.py" in report.nodeid
         if "calibration cases" in found:
             self.cases, self.cases_run = found["calibration cases"], self.cases_run + 1
-        self.foreign.update(found.get("foreign forms", ()))
+        self.foreign.update(found.get("foreign forms", ()), found.get("faulting forms", ()))
         for form in found.get("our forms", ()):
             self.ours.setdefault(form.removesuffix(IDLE), report.nodeid)
 

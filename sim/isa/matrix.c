@@ -32,14 +32,19 @@ void sim_widen_halves(float *restrict to, const uint16_t *restrict from, int cou
 
 void sim_read_left_fragment(const Warp *warp, const Operand *registers, int count, Type type,
                             LeftMatrix *a) {
-    uint16_t halves[MMA_ROWS][MMA_DEPTH] = {0};
-    for (size_t i = 0; i < (size_t)count; i++) {
-        const uint32_t *pairs = row_of(warp, &registers[i]);
-        for (size_t group = 0; group < 8; group++)
-            memcpy(&halves[group + 8 * (i % 2)][8 * (i / 2)], &pairs[QUAD * group],
-                   QUAD * sizeof *pairs);
-    }
-    sim_widen_halves(a->at[0], halves[0], MMA_ROWS * MMA_DEPTH, type);
+    for (size_t i = 0; i < (size_t)count; i++)
+        sim_widen_halves(a->at[i / 2][8 * (i % 2)], row_of(warp, &registers[i]), 64, type);
+    if (count == 2)
+        memset(a->at[1], 0, sizeof a->at[1]);
+}
+
+void sim_set_right_half(RightTile *b, int half, const void *columns, Type type) {
+    Line lines[TILE_COLUMNS];
+    for (size_t n = 0; n < TILE_COLUMNS; n++)
+        memcpy(&lines[n % 2 * QUAD + n / 2], (const char *)columns + n * sizeof(Line),
+               sizeof(Line));
+    sim_transpose_square(lines, lines);
+    sim_widen_halves(b->at[(size_t)half * 8][0], (const uint16_t *)lines, 64, type);
 }
 
 // Eight lanes: two quads, which hold two neighbouring rows.
@@ -54,7 +59,7 @@ typedef struct SpreadMatrix {
 static void spread(SpreadMatrix *to, const LeftMatrix *a) {
     for (int k = 0; k < MMA_DEPTH; k++) {
         for (int row = 0; row < MMA_ROWS; row += 2) {
-            float x = a->at[row][k], y = a->at[row + 1][k];
+            float x = a->at[k / 8][row][k % 8], y = a->at[k / 8][row + 1][k % 8];
             to->at[k][row / 8][row % 8 / 2] = (Lanes){x, x, x, x, y, y, y, y};
         }
     }

@@ -57,14 +57,10 @@ static const char *check_matrix_count(Instruction *in) {
 // Register i of B holds k = 8i to 8i + 7, with a row of its square for each column.
 static void read_right_fragment(const Warp *warp, const Operand *registers, int count, Type type,
                                 RightTile *b) {
-    uint16_t halves[MMA_DEPTH][2][QUAD] = {0};
-    for (int i = 0; i < count; i++) {
-        const uint16_t *square = row_of(warp, &registers[i]);
-        for (int column = 0; column < SIDE; column++)
-            for (int k = 0; k < SIDE; k++)
-                halves[SIDE * i + k][column % 2][column / 2] = square[column * SIDE + k];
-    }
-    sim_widen_halves(b->at[0][0], halves[0][0], MMA_DEPTH * TILE_COLUMNS, type);
+    static const Square zeros;
+    for (int i = 0; i < 2; i++)
+        sim_set_right_half(b, i, i < count ? row_of(warp, &registers[i]) : (const void *)zeros,
+                           type);
 }
 
 HANDLER(multiply) {

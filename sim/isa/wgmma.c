@@ -47,38 +47,33 @@ static SharedMatrix decode(Warp *warp, uint64_t descriptor, bool is_mn_major, Mo
     return sim_shared_matrix(warp, descriptor, is_mn_major, k_major_mode);
 }
 
+// Each line of the result runs along k.
 static void read_tile(Warp *warp, Wgmma *wgmma, const SharedMatrix *matrix, uint32_t tile,
                       uint16_t lines[2][CHUNK][CHUNK]) {
     sim_read_shared_tile(warp, matrix, tile, wgmma->granules + wgmma->granule_count, lines);
     wgmma->granule_count += TILE_LINES;
+    for (int half = 0; matrix->is_mn_major && half < 2; half++)
+        sim_transpose_square(lines[half], lines[half]);
 }
 
 static void read_right(Warp *warp, Wgmma *wgmma, const SharedMatrix *matrix) {
     const Instruction *in = wgmma->in;
     for (uint32_t tile = 0; tile < in->number / TILE_COLUMNS; tile++) {
-        uint16_t lines[2][CHUNK][CHUNK], halves[2][CHUNK][2][QUAD];
+        uint16_t lines[2][CHUNK][CHUNK];
         read_tile(warp, wgmma, matrix, tile, lines);
         for (int half = 0; half < 2; half++)
-            for (int k = 0; k < CHUNK; k++)
-                for (int n = 0; n < TILE_COLUMNS; n++)
-                    halves[half][k][n % 2][n / 2] =
-                        matrix->is_mn_major ? lines[half][k][n] : lines[half][n][k];
-        sim_widen_halves(wgmma->b[tile].at[0][0], halves[0][0][0], MMA_DEPTH * TILE_COLUMNS,
-                         in->source_type);
+            sim_set_right_half(&wgmma->b[tile], half, lines[half], in->source_type);
     }
 }
 
 static void read_left(Warp *warp, Wgmma *wgmma, const SharedMatrix *matrix, LeftMatrix *a) {
-    uint16_t lines[2][CHUNK][CHUNK], halves[2][CHUNK][2][CHUNK];
     for (uint32_t tile = 0; tile < 2; tile++) {
+        uint16_t lines[2][CHUNK][CHUNK];
         read_tile(warp, wgmma, matrix, warp->index % WARPGROUP_WARPS * 2 + tile, lines);
         for (int half = 0; half < 2; half++)
-            for (int m = 0; m < CHUNK; m++)
-                for (int k = 0; k < CHUNK; k++)
-                    halves[tile][m][half][k] =
-                        matrix->is_mn_major ? lines[half][k][m] : lines[half][m][k];
+            sim_widen_halves(a->at[half][(size_t)tile * CHUNK], lines[half][0], CHUNK * CHUNK,
+                             wgmma->in->source_type);
     }
-    sim_widen_halves(a->at[0], halves[0][0][0], MMA_ROWS * MMA_DEPTH, wgmma->in->source_type);
 }
 
 static Warpgroup *warpgroup_of(const Warp *warp) {
@@ -126,7 +121,7 @@ static void apply_signs(Warp *warp, const Operand *tail, LeftMatrix *a) {
         note_mode(warp, MODE_NEGATED);
     if (tail[SCALE_A].value != tail[SCALE_B].value)
         for (int i = 0; i < MMA_ROWS * MMA_DEPTH; i++)
-            a->at[i / MMA_DEPTH][i % MMA_DEPTH] *= -1;
+            ((float *)a)[i] *= -1;
 }
 
 HANDLER(multiply) {

@@ -2,14 +2,18 @@
 
 import os
 
+import numpy as np
 import pytest
 
-from .driver import Driver, simulator
+from .cases_cuda import thread_probe
+from .driver import Driver, DriverError, simulator
 from .registry import CASES, checked_forms
 
 SEEDS = range(4)  # one for each way of scheduling warps
 TMA_LOAD = "shared::cluster.global.mbarrier::complete_tx::bytes"
 TMA_STORE = "global.shared.bulk_group"
+
+calibrates = pytest.mark.calibrates(cases=len(CASES) + 1)  # and the trap
 
 
 def driver_for(probe):
@@ -21,13 +25,23 @@ def driver_for(probe):
     return driver
 
 
-@pytest.mark.calibrates(cases=len(CASES))
+@calibrates
 @pytest.mark.parametrize("name", CASES)
 def test_case(name, monkeypatch):
     probe = CASES[name]()
     for seed in SEEDS:
         monkeypatch.setenv("TILEC_SIM_SEED", str(seed))
         probe.check(driver_for(probe))
+
+
+@calibrates
+def test_trap(record_property):
+    """Only on the simulator, since a trap ends a GPU's context."""
+    x = np.arange(128)
+    thread_probe("checked", x, [x]).check(simulator("sm_90"))
+    with pytest.raises(DriverError, match=r"LAUNCH_FAILED.*thread 77.*trap"):
+        thread_probe("checked", np.where(x == 77, -1, x), [x]).check(simulator("sm_90"))
+    record_property("faulting forms", ["trap"])
 
 
 def test_every_descriptor_mode_and_swizzle_is_pinned():

@@ -143,3 +143,9 @@ KERNEL(negations) {
     OUT(2) = __half2int_rz(__hneg(__int2half_rn(x)));
     OUT(3) = __bfloat162int_rz(__hneg(__int2bfloat16_rn(x)));
 }
+
+KERNEL(checked) {
+    if (in[threadIdx.x] < 0)
+        __trap();
+    OUT(0) = in[threadIdx.x];
+}
