@@ -1,8 +1,8 @@
-"""The kernels of cuda/blackwell.cu, and the arithmetic that sm_100 adds."""
+"""The kernels of cuda/ for sm_100."""
 
 import numpy as np
 
-from .cases_arithmetic import directed, floats, table_probe
+from .cases_arithmetic import COUNT, directed, floats, fused
 from .foreign import Tiled, blank, case, distinct, exact, small_integers
 from .nvcc import launch
 
@@ -36,7 +36,7 @@ def tcgen05_from_tma(random, blocks, twist):
         f"multiply_{blocks}",
         *(Tiled(a, [128, 64], 128), Tiled(b, [256 // blocks, 64], 128), c, flags, disabled),
         blocks=blocks * len(widths),
-        cluster=blocks,
+        cluster=2,
         expect=[(c, c + is_written * (-1 if flags else 1) * (exact(a) @ exact(b).T))],
     )
 
@@ -61,23 +61,31 @@ def tma_in_pair(_, rank, swizzle):
 @case()
 def packed_f32(random):
     """The inputs have 20 bits, so their products and sums are exact as doubles."""
-    inputs = (random.integers(1, 2**20, (3, 256)) * 2.0 ** random.integers(-9, 0, (3, 256))).astype(
-        np.float32
-    )
+    shape = (3, 256)
+    inputs = np.float32(random.integers(1, 2**20, shape) * 2.0 ** random.integers(-9, 0, shape))
     (x, y, z), out = exact(inputs), blank((6, 256), "fp32")
     right = [np.float32(values) for values in (x + y, x * y, x * y + z)]
     right += [directed(x + y, "rd"), directed(x * y, "ru"), directed(x * y + z, "rz")]
     return blackwell("pairs", inputs, out, expect=[(out, right)])
 
 
+def inline_probe(kernel, inputs, right):
+    out = blank((len(right), COUNT), "fp32")
+    expect = [(out, right)]
+    return launch("inline.cu", kernel, *inputs, out, threads=COUNT, arch="sm_100", expect=expect)
+
+
 @case()
 def extremes_of_three(random):
-    x, y, z = (floats(random, "fp32") for _ in range(3))
-    strictly = "tl.PropagateNan.ALL"
-    table = [
-        ("tl.maximum(tl.maximum(x, y), z)", np.fmax(np.fmax(x, y), z)),
-        ("tl.minimum(tl.minimum(x, y), z)", np.fmin(np.fmin(x, y), z)),
-        (f"tl.maximum(tl.maximum(x, y, {strictly}), z, {strictly})", np.max([x, y, z], 0)),
-        (f"tl.minimum(tl.minimum(x, y, {strictly}), z, {strictly})", np.min([x, y, z], 0)),
-    ]
-    return table_probe(table, [x, y, z], "fp32", arch="sm_100")
+    inputs = np.stack([floats(random, "fp32") for _ in range(3)])
+    right = [pick.reduce(inputs) for pick in (np.fmax, np.fmin, np.maximum, np.minimum)]
+    return inline_probe("of_three", [inputs], right)
+
+
+@case(dtype=["fp16", "bf16"])
+@np.errstate(all="ignore")
+def mixed_precision(random, dtype):
+    halves, z = np.stack([floats(random, dtype) for _ in range(2)]), floats(random, "fp32")
+    x, y = halves.astype(np.float32)
+    right = [x + z, x - z, [fused(*values, "fp32") for values in zip(x, y, z, strict=True)]]
+    return inline_probe(f"mixed_{dtype}", [halves, z], right)

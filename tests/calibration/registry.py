@@ -7,7 +7,7 @@ from pathlib import Path
 from unittest import mock
 
 from .driver import simulator
-from .foreign import CASES
+from .foreign import CASES as CASES
 
 for path in sorted(Path(__file__).parent.glob("cases_*.py")):
     importlib.import_module(f".{path.stem}", __package__)

@@ -89,8 +89,8 @@ __device__ static uint64_t describe(const void *tile) {
     return 0x4000404000010000 | (__cvta_generic_to_shared(tile) & 0x3FFFF) >> 4;
 }
 
-// Cluster i adds A·B to its own C for N = 8 * BLOCKS * (i + 1). `flags` go in the instruction
-// descriptor, and `disabled` masks each warp's rows.
+// In clusters of two, group i of BLOCKS adds A·B to its own C for N = 8 * BLOCKS * (i + 1).
+// `flags` go in the instruction descriptor, and `disabled` masks each warp's rows.
 template <int BLOCKS>
 __device__ static void multiply(const CUtensorMap *a, const CUtensorMap *b, uint32_t *c,
                                 uint32_t flags, uint32_t disabled) {
@@ -98,25 +98,20 @@ __device__ static void multiply(const CUtensorMap *a, const CUtensorMap *b, uint
     __shared__ uint64_t full, done;
     int rank = blockIdx.x % BLOCKS, n = 8 * BLOCKS * (blockIdx.x / BLOCKS + 1);
     publish_barrier(&full, 1);
-    publish_barrier(&done, 2);
+    publish_barrier(&done, (rank == 0) + 2 / BLOCKS);
     uint32_t tmem = allocate<BLOCKS>(256);
     c += (blockIdx.x * 128 + threadIdx.x) * 256;
     store_singly(own_lanes(tmem), c, n);
     hand_over<BLOCKS>();
     if (threadIdx.x == 0) {
+        uint64_t *leaders_full = BLOCKS == 2 ? in_block(0, &full) : &full;
         ptx::cp_async_bulk_tensor(ptx::space_shared, ptx::space_global, Group<BLOCKS>(), left, a,
-                                  {0, 128 * rank}, in_block(0, &full));
+                                  {0, 128 * rank}, leaders_full);
         ptx::cp_async_bulk_tensor(ptx::space_shared, ptx::space_global, Group<BLOCKS>(), right, b,
-                                  {0, n / BLOCKS * rank}, in_block(0, &full));
+                                  {0, n / BLOCKS * rank}, leaders_full);
     }
     if (threadIdx.x == 0 && rank == 0) {
-        auto commit = [] {
-            if (BLOCKS == 2)
-                ptx::tcgen05_commit_multicast(Group<BLOCKS>(), &done, 3);
-            else
-                ptx::tcgen05_commit(Group<BLOCKS>(), &done);
-        };
-        commit(); // with nothing to wait for
+        ptx::tcgen05_commit(Group<BLOCKS>(), &done); // with nothing to wait for
         ptx::mbarrier_arrive_expect_tx(ptx::sem_release, ptx::scope_cta, ptx::space_shared, &full,
                                        BLOCKS * (sizeof left + sizeof right));
         wait_for_phase(&full, 0);
@@ -126,7 +121,7 @@ __device__ static void multiply(const CUtensorMap *a, const CUtensorMap *b, uint
         for (int k = 0; k < 128; k += 32)
             ptx::tcgen05_mma(ptx::kind_f16, Group<BLOCKS>(), tmem, describe(left + k),
                              describe(right + k), product, mask, true);
-        commit();
+        ptx::tcgen05_commit_multicast(Group<BLOCKS>(), &done, 3);
     }
     wait_for_phase(&done, 0);
     __syncwarp();
