@@ -71,7 +71,8 @@ def test_sources_that_cannot_be_read(tilec, path):
 
 
 def test_passes_are_shown_up_to_a_failure(tilec):
-    done = tilec("compile", "gemm.tile", "--emit=passes", "--hint=unknown=1", status=1)
+    too_large = [f"--hint={hint}" for hint in ("m=128", "n=256", "k=128", "stages=4")]
+    done = tilec("compile", "gemm.tile", "--emit=passes", *too_large, status=1)
     assert "matmul" in done.stdout
     assert "error:" in done.stderr
 
