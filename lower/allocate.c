@@ -151,14 +151,23 @@ static bool deepen(Function *function, int64_t start, bool streaming, int limit)
     return grew;
 }
 
-// A ring hides latency only with a slot beyond those that the consumers hold.
+// Products by warps are slow enough for one ring to be filled while another is read.
+static bool rings_cover_each_other(const Function *function) {
+    int streaming = 0;
+    VEC_EACH (channel, function->channels)
+        streaming += (*channel)->streams;
+    return streaming > 1 && function->unit->issuing == ISSUED_BY_WARPS;
+}
+
+// Otherwise, a ring hides latency only with a slot beyond those that the consumers hold.
 static void set_fewest_stages(const Function *function) {
     VEC_EACH (entry, function->channels) {
         Channel *channel = *entry;
         channel->stages = channel->least_stages;
         if (channel->streams && function->schedule->stages)
             channel->stages = MAX(channel->stages, function->schedule->stages);
-        else if (channel->streams && function->concession == CONCEDE_NOTHING)
+        else if (channel->streams && function->concession == CONCEDE_NOTHING &&
+                 !rings_cover_each_other(function))
             channel->stages++;
     }
 }
@@ -175,9 +184,8 @@ void allocate_shared_memory(Function *function) {
         return;
     }
     // In order of gain.
-    if (function->channels.count == 1)
-        while (deepen(function, start, true, 4)) {
-        }
+    while (deepen(function, start, true, function->channels.count == 1 ? 4 : DOUBLE_BUFFERED)) {
+    }
     if (function->staging_slots)
         try_to_grow(function, start, &function->staging_slots, DOUBLE_BUFFERED);
     deepen(function, start, false, DOUBLE_BUFFERED);

@@ -51,10 +51,14 @@ Function try_schedule(Function function, const Schedule *schedule, Concession co
     function.schedule = schedule;
     function.concession = concession;
     size_t traced = function.trace ? function.trace->length : 0;
+    int value_count = function.context->value_count;
     for (int i = 0; i < COUNT_OF(passes) && !function.misfit && function.body->last; i++) {
         passes[i].run(&function);
         finish_pass(&function, function.body, function.level, passes[i].name);
     }
+    // Passes keep tables by id, which would otherwise grow with every schedule that is dropped.
+    if (function.misfit)
+        function.context->value_count = value_count;
     if (function.trace && function.misfit) {
         function.trace->length = traced;
         text_printf(function.trace, "# dropped %s: %s\n", schedule_as_hints(&function, schedule),

@@ -9,10 +9,11 @@ enum {
     REGISTER_STEP = 8,
     SCALAR_REGISTERS = 32, // addresses, counters and temporaries
     MOST_WORKING_REGISTERS = 80,
-    FETCHED_REGISTERS = 36, // operands that ldmatrix fetches ahead, and their addresses
+    FETCHED_REGISTERS = 40, // operands that ldmatrix fetches ahead
+    ADDRESS_REGISTERS = 4,  // that it keeps for each buffer
     LEAN_PRODUCER = 24,
     USUAL_PRODUCER = 40,
-    BUSY_HELPERS = 72, // that copy with their threads, or issue products
+    COPYING_PRODUCER = 72,
 };
 
 static int registers_of(const Value *value) {
@@ -21,17 +22,27 @@ static int registers_of(const Value *value) {
     return ceil_div(layout_registers(value->layout) * element_bytes(value->type.element), 4);
 }
 
+static bool is_gather(const Op *load) {
+    bool is = false;
+    for (int i = 0; i < load->as.access->tensor->rank; i++)
+        is = is || operand(load, i)->type.rank;
+    return is;
+}
+
 // What an operation needs besides, while it works through a tile. Loaded elements take a whole
 // register each, for their guards and to be unpacked.
 static int working_registers(const Function *function, const Op *op) {
-    if (op->kind == OP_MMA_ISSUE && function->unit->issuing == ISSUED_BY_WARPS)
-        return FETCHED_REGISTERS;
+
     const Value *value = is_computed_on_demand(function, op) ? result(op) : NULL;
     if (!value || !value->layout)
         return 0;
     int batch = MIN(layout_registers(value->layout), LOAD_BATCH);
+    if (op->kind == OP_LOAD && is_gather(op)) // each element has an address too
+        return 3 * batch;
     if (op->kind == OP_LOAD || op->kind == OP_ACCUMULATOR_READ)
         return batch * MAX(element_bytes(value->type.element), 4) / 4;
+    if (op->kind == OP_SELECT) // its conditions, as bits
+        return layout_registers(value->layout) / 32;
     bool is_slow = instructions_for(op->kind) > 1 ||
                    (op->kind == OP_CONVERT && element_is_integer(operand(op, 0)->type.element));
     return is_slow ? batch / 2 : 0;
@@ -103,6 +114,8 @@ static int peak_registers(const Function *function) {
         after_effect = !is_computed_on_demand(function, op) && op->kind != OP_CONSTANT;
         peak = MAX(peak, settled + MIN(working, MOST_WORKING_REGISTERS));
     }
+    if (function->unit && function->unit->issuing == ISSUED_BY_WARPS)
+        peak += FETCHED_REGISTERS + ADDRESS_REGISTERS * function->buffers.count;
     return peak + SCALAR_REGISTERS;
 }
 
@@ -122,10 +135,10 @@ static void trade_registers(Function *function, int even_share, int needed) {
     Role *consumer = function->consumer;
     int threads = computing_threads(function->schedule),
         pool = even_share * (threads + GROUP_THREADS);
-    int least = function->issuer || function->producer->threads > WARP_THREADS ? BUSY_HELPERS
-                                                                               : USUAL_PRODUCER;
+    int least = function->producer && function->producer->threads > WARP_THREADS ? COPYING_PRODUCER
+                                                                                 : USUAL_PRODUCER;
     if (round_down((pool - least * GROUP_THREADS) / threads) < needed &&
-        only_issues_tma(function) && !function->issuer)
+        only_issues_tma(function) && function->unit->issuing == ISSUED_BY_GROUPS)
         least = LEAN_PRODUCER;
     consumer->registers = round_down((pool - least * GROUP_THREADS) / threads);
     function->helper_registers = round_down((pool - consumer->registers * threads) / GROUP_THREADS);

@@ -64,6 +64,8 @@ Value *scalar_of(Emitter *emitter, const Value *value);
 void compute_all(Emitter *emitter, const Value *value);
 void compute_pending(Emitter *emitter, int needed_from); // those still used at or after that order
 void check_code_size(const Emitter *emitter, const Op *op);
+// Runs `emit` on an access in the current branch, and forgets the elements that it had to compute.
+void emit_and_forget(Emitter *emitter, const Op *access, void (*emit)(Emitter *, const Op *));
 Value *pass_parameter(Emitter *emitter, LaunchParameter parameter, Element element);
 Value *pass_host_value(Emitter *emitter, Value *value);
 
@@ -77,6 +79,7 @@ Value *shared_address(Emitter *emitter, int offset);
 // The assembler recomputes cheap invariants inside every loop, but it keeps these. The first is for
 // a value that a whole warp shares, which then sits in a uniform register.
 Value *held_uniform(Emitter *emitter, Value *value);
+Value *held_constant(Emitter *emitter, int number);
 Value *held_in_lane(Emitter *emitter, Value *value);
 // The value that `make` gave for `key` at the start of the role, where it is called just once.
 Value *role_invariant(Emitter *emitter, MakeInvariant *make, int key);
@@ -180,8 +183,8 @@ bool is_depth_major(const MmaOperand *matrix);
 int add_descriptor(Emitter *emitter, const MmaOperand *matrix, const Value *slot, int group_rows,
                    ValueList *operands);
 // Sets the register `name`, by way of one called `low`.
-void print_descriptor(Text *text, const char *name, int first, const MmaOperand *matrix, int across,
-                      int depth);
+void print_descriptor(const Emitter *emitter, Text *text, const char *name, int first,
+                      const MmaOperand *matrix, int across, int depth);
 
 // threads_fragments.c
 int accumulator_columns(const Accumulator *accumulator);
@@ -189,7 +192,8 @@ int accumulator_blocks(const Emitter *emitter, const Accumulator *accumulator); 
 void print_accumulator_part(Emitter *emitter, Text *text, const Accumulator *accumulator,
                             MmaStep step);
 void fragment_words(Emitter *emitter, const Value *tile, MmaStep step, Value **words);
-void access_fragments(Emitter *emitter, const Op *access); // a read, write or scale
+Op *begin_unless_all_ones(Emitter *emitter, const Value *factors); // in the whole warp
+void access_fragments(Emitter *emitter, const Op *access);         // a read, write or scale
 
 // threads_warp_mma.c
 void issue_warp_mma(Emitter *emitter, const Op *issue);

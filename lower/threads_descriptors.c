@@ -40,26 +40,30 @@ static Value *low_word(Emitter *emitter, const MmaOperand *matrix, Value *slot, 
     return apply_int(emitter, OP_ADD, low, (buffer->offset >> ADDRESS_SHIFT) + (leading << 16));
 }
 
-// The distance between groups of 8 rows, and the swizzle. If the assembler knew it for a constant,
-// it would set it anew for each instruction.
-static Value *high_word(Emitter *emitter, int row_bytes) {
-    int64_t swizzle = 1 + log2_of(WIDEST_SWIZZLE / row_bytes);
-    int64_t word = swizzle << 30 | emitter->function->unit->descriptor_version << 14 |
-                   CORE_ROWS * row_bytes >> ADDRESS_SHIFT;
-    return held_uniform(
-        emitter, apply_int(emitter, OP_OR, apply_int(emitter, OP_AND, emitter->shared, 1), word));
+// The distance between groups of 8 rows, and the swizzle.
+static int high_word(const Emitter *emitter, int row_bytes) {
+    unsigned swizzle = 1 + (unsigned)log2_of(WIDEST_SWIZZLE / row_bytes);
+    return (int)(swizzle << 30) | emitter->function->unit->descriptor_version << 14 |
+           CORE_ROWS * row_bytes >> ADDRESS_SHIFT;
 }
 
 int add_descriptor(Emitter *emitter, const MmaOperand *matrix, const Value *slot, int group_rows,
                    ValueList *operands) {
     Arena *arena = &emitter->builder.context->arena;
     VEC_PUSH(arena, *operands, low_word(emitter, matrix, scalar_of(emitter, slot), group_rows));
-    VEC_PUSH(arena, *operands, role_invariant(emitter, high_word, matrix->buffer->row_bytes));
+    VEC_PUSH(arena, *operands,
+             role_invariant(emitter, held_constant, high_word(emitter, matrix->buffer->row_bytes)));
     return operands->count - 2;
 }
 
-void print_descriptor(Text *text, const char *name, int first, const MmaOperand *matrix, int across,
-                      int depth) {
-    text_printf(text, "\tadd.s32 low, $%d, %d;\n\tmov.b64 %s, {low, $%d};\n", first,
-                matrix_offset(matrix, across, depth) >> ADDRESS_SHIFT, name, first + 1);
+// Hopper adds 64 bits in two instructions, and Blackwell in one.
+void print_descriptor(const Emitter *emitter, Text *text, const char *name, int first,
+                      const MmaOperand *matrix, int across, int depth) {
+    int offset = matrix_offset(matrix, across, depth) >> ADDRESS_SHIFT;
+    if (emitter->function->unit->descriptor_version)
+        text_printf(text, "\tmov.b64 %s, {$%d, $%d};\n\tadd.s64 %s, %s, %d;\n", name, first,
+                    first + 1, name, name, offset);
+    else
+        text_printf(text, "\tadd.s32 low, $%d, %d;\n\tmov.b64 %s, {low, $%d};\n", first, offset,
+                    name, first + 1);
 }

@@ -49,6 +49,22 @@ void fragment_words(Emitter *emitter, const Value *tile, MmaStep step, Value **w
     to_words(emitter, halves, 2 * FRAGMENT_WORDS, words);
 }
 
+// A factor of 1 changes nothing, and in a running softmax most are.
+Op *begin_unless_all_ones(Emitter *emitter, const Value *factors) {
+    Value *one = build_float(&emitter->builder, TYPE_F32, 1),
+          *differs = build_int(&emitter->builder, TYPE_BOOL, false), *last = NULL;
+    for (int i = 0; i < layout_registers(factors->layout); i++) {
+        Value *factor = element_at(emitter, factors, i);
+        differs = factor == last
+                      ? differs
+                      : apply(emitter, OP_OR, differs, apply(emitter, OP_NE, factor, one));
+        last = factor;
+    }
+    return begin_branch(
+        emitter, instruction_result(
+                     emitter, PTX(emitter, "vote.sync.any.pred $0, $1, -1;", differs), TYPE_BOOL));
+}
+
 void access_fragments(Emitter *emitter, const Op *access) {
     Arena *arena = &emitter->builder.context->arena;
     const Accumulator *accumulator = access->as.accumulator;
@@ -57,6 +73,10 @@ void access_fragments(Emitter *emitter, const Op *access) {
     int count = layout_registers(accumulator->layout);
     Text text = {.arena = arena};
     ValueList operands = {0};
+    // A branch among products in flight would make the assembler wait for them.
+    bool may_skip =
+        access->kind == OP_ACCUMULATOR_SCALE && emitter->function->unit->issuing == ISSUED_BY_WARPS;
+    Op *branch = may_skip ? begin_unless_all_ones(emitter, operand(access, 0)) : NULL;
     for (int i = 0; i < count; i++) {
         int named = hardware_register(accumulator, i);
         Value *value = reads ? NULL : element_at(emitter, operand(access, 0), i);
@@ -74,4 +94,6 @@ void access_fragments(Emitter *emitter, const Op *access) {
     Op *op = instruction(emitter, text_string(&text), operands.items, operands.count);
     for (int i = 0; reads && i < count; i++)
         elements_of(emitter, result(access))[i] = instruction_result(emitter, op, TYPE_F32);
+    if (branch)
+        end_branch(emitter, branch);
 }

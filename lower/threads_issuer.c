@@ -84,24 +84,26 @@ static unsigned instruction_descriptor(const Function *function, const Mma *mma,
     return types | majors | (unsigned)columns / 8 << 17 | rows / 16 << 24;
 }
 
-// The operands are the elected thread, the group's tensor memory, and the descriptors' words.
-static void print_step(const Emitter *emitter, Text *text, const Mma *mma, MmaStep step) {
+// The operands are the group's tensor memory, and the descriptors' words.
+static void print_step(Emitter *emitter, Text *text, const Mma *mma, MmaStep step,
+                       int description) {
     const Function *function = emitter->function;
     int block = emitter->served_group * accumulator_blocks(emitter, mma->accumulator) + step.block;
-    print_descriptor(text, "right", 2, &mma->b, step.column, step.depth);
+    print_descriptor(emitter, text, "right", 1, &mma->b, step.column, step.depth);
     if (mma->a.buffer)
-        print_descriptor(text, "left", 4, &mma->a, block * function->unit->rows, step.depth);
+        print_descriptor(emitter, text, "left", 3, &mma->a, block * function->unit->rows,
+                         step.depth);
     else
-        text_printf(text, "\tadd.s32 held, $1, %d;\n",
+        text_printf(text, "\tadd.s32 held, $0, %d;\n",
                     mma->a.home->column + (step.block * product_depth(mma) + step.depth) /
                                               elements_per_column(mma->a.home));
     text_printf(
         text,
-        "\tadd.s32 sum, $1, %d;\n\t@$0 tcgen05.mma.cta_group::%d.kind::f16 [sum], %s, right, 0x%x, "
+        "\tadd.s32 sum, $0, %d;\n\ttcgen05.mma.cta_group::%d.kind::f16 [sum], %s, right, $%d, "
         "%d;\n",
         mma->accumulator->column + step.block * accumulator_columns(mma->accumulator) + step.column,
-        issuing_blocks(function), mma->a.buffer ? "left" : "[held]",
-        instruction_descriptor(function, mma, step.columns), mma->accumulates || step.depth);
+        issuing_blocks(function), mma->a.buffer ? "left" : "[held]", description,
+        mma->accumulates || step.depth);
 }
 
 void issue_tcgen05(Emitter *emitter, const Op *issue) {
@@ -109,19 +111,25 @@ void issue_tcgen05(Emitter *emitter, const Op *issue) {
     const MmaUnit *unit = emitter->function->unit;
     Text text = {.arena = &emitter->builder.context->arena};
     ValueList operands = {0};
-    VEC_PUSH(text.arena, operands, emit_elect(emitter));
+
     VEC_PUSH(text.arena, operands, group_memory(emitter, current_group(emitter)));
     add_descriptor(emitter, &mma->b, operand(issue, 1), 0, &operands);
     if (mma->a.buffer)
         add_descriptor(emitter, &mma->a, operand(issue, 0), 0, &operands);
-    text_printf(&text, "{\n\t.reg .b32 low, sum, held;\n\t.reg .b64 left, right;\n");
+    text_printf(&text, "{\n\t.reg .b32 sum, held;\n\t.reg .b64 left, right;\n");
     int columns = accumulator_columns(mma->accumulator);
     for (int block = 0; block < accumulator_blocks(emitter, mma->accumulator); block++)
-        for (int column = 0; column < columns; column += unit->most_columns)
-            for (int depth = 0; depth < product_depth(mma); depth += unit->depth)
-                print_step(
-                    emitter, &text, mma,
-                    (MmaStep){block, column, MIN(unit->most_columns, columns - column), depth});
+        for (int column = 0; column < columns; column += unit->most_columns) {
+            MmaStep step = {block, column, MIN(unit->most_columns, columns - column), 0};
+            VEC_PUSH(
+                text.arena, operands,
+                role_invariant(emitter, held_constant,
+                               (int)instruction_descriptor(emitter->function, mma, step.columns)));
+            for (; step.depth < product_depth(mma); step.depth += unit->depth)
+                print_step(emitter, &text, mma, step, operands.count - 1);
+        }
     text_printf(&text, "\t}");
+    Op *elected = begin_branch(emitter, emit_elect(emitter));
     instruction(emitter, text_string(&text), operands.items, operands.count);
+    end_branch(emitter, elected);
 }

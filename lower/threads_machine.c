@@ -42,6 +42,12 @@ Value *held_uniform(Emitter *emitter, Value *value) {
     return from_lane(emitter, value, i32(emitter, 0));
 }
 
+// Shared memory is aligned, but the assembler cannot know that of the held address.
+Value *held_constant(Emitter *emitter, int number) {
+    return held_uniform(
+        emitter, apply_int(emitter, OP_OR, apply_int(emitter, OP_AND, emitter->shared, 1), number));
+}
+
 Value *held_in_lane(Emitter *emitter, Value *value) {
     return from_lane(emitter, value, lane_of(emitter));
 }

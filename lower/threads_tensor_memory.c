@@ -121,22 +121,6 @@ void read_tensor_memory(Emitter *emitter, const Op *read, int number) {
         elements_of(emitter, result(read))[run.numbers[i]] = values[i];
 }
 
-// A factor of 1 changes nothing, and in a running softmax most are.
-static Op *begin_unless_all_ones(Emitter *emitter, const Value *factors) {
-    Value *one = build_float(&emitter->builder, TYPE_F32, 1),
-          *differs = build_int(&emitter->builder, TYPE_BOOL, false), *last = NULL;
-    for (int i = 0; i < layout_registers(factors->layout); i++) {
-        Value *factor = element_at(emitter, factors, i);
-        differs = factor == last
-                      ? differs
-                      : apply(emitter, OP_OR, differs, apply(emitter, OP_NE, factor, one));
-        last = factor;
-    }
-    return begin_branch(
-        emitter, instruction_result(
-                     emitter, PTX(emitter, "vote.sync.any.pred $0, $1, -1;", differs), TYPE_BOOL));
-}
-
 void write_tensor_memory(Emitter *emitter, const Op *access) {
     const Accumulator *accumulator = access->as.accumulator;
     Op *branch = access->kind == OP_ACCUMULATOR_SCALE

@@ -209,10 +209,9 @@ void emit_tma_store(Emitter *emitter, const Op *store) {
         store_by_tma(emitter, store);
         return;
     }
-    compute_all(emitter, access_data(store));
     Op *branch = begin_branch(emitter, allows_tma);
-    store_by_tma(emitter, store);
+    emit_and_forget(emitter, store, store_by_tma);
     begin_otherwise(emitter, branch);
-    emit_store(emitter, store);
+    emit_and_forget(emitter, store, emit_store);
     end_branch(emitter, branch);
 }

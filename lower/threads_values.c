@@ -28,9 +28,19 @@ static Value *viewed_element(Emitter *emitter, const Op *view, int number) {
                       join_register(layout_of(operand(view, 0)), source_indices));
 }
 
+// The assembler compares a constant with a value that a warp shares only by copying that each time.
+static Value *zero_of_each_lane(Emitter *emitter, int unused) {
+    (void)unused;
+    Value *lane = held_in_lane(emitter, lane_of(emitter));
+    lane->facts.max = WARP_THREADS; // or our own builder would fold it
+    return apply_int(emitter, OP_FLOOR_DIV, lane, WARP_THREADS);
+}
+
 static Value *iota_element(Emitter *emitter, const Value *iota, int number) {
     const AxisLayout *axis = &iota->layout->axes[0];
     Value *first = thread_offset(emitter, axis, emitter->thread);
+    if (constant_of(first) && axis_registers(axis) > WARP_THREADS)
+        first = role_invariant(emitter, zero_of_each_lane, 0);
     return as_type(emitter, apply_int(emitter, OP_ADD, first, register_offset(axis, number)),
                    TYPE_I64);
 }
@@ -112,6 +122,37 @@ void compute_pending(Emitter *emitter, int needed_from) {
         if (emitter->last_uses[(*value)->id] >= needed_from)
             compute_all(emitter, *value);
     emitter->pending.count = 0;
+}
+
+typedef struct Known {
+    const Value *value;
+    Value **elements;
+} Known;
+typedef VEC(Known) KnownList;
+
+static void note_known(Emitter *emitter, const Value *value, KnownList *list) {
+    Arena *arena = &emitter->builder.context->arena;
+    int count = layout_registers(layout_of(value));
+    bool is_complete = true;
+    for (int i = 0; value->type.rank && i < count; i++)
+        is_complete = is_complete && elements_of(emitter, value)[i];
+    VEC_EACH (known, *list)
+        is_complete = is_complete || known->value == value;
+    if (is_complete)
+        return;
+    VEC_PUSH(arena, *list,
+             (Known){value, arena_copy(arena, elements_of(emitter, value), (size_t)count,
+                                       sizeof(Value *))});
+    VEC_EACH (source, value->op->operands)
+        note_known(emitter, *source, list);
+}
+
+void emit_and_forget(Emitter *emitter, const Op *access, void (*emit)(Emitter *, const Op *)) {
+    KnownList list = {0};
+    note_known(emitter, access_data(access), &list);
+    emit(emitter, access);
+    VEC_EACH (known, list)
+        emitter->elements[known->value->id] = known->elements;
 }
 
 static bool same_parameter(const LaunchParameter *a, const LaunchParameter *b) {

@@ -9,8 +9,8 @@ static void print_step(Emitter *emitter, Text *text, const Op *issue, MmaStep st
     const MmaUnit *unit = emitter->function->unit;
     const char *type = element_name(mma->element);
     if (mma->a.buffer)
-        print_descriptor(text, "left", 2, &mma->a, step.block * unit->rows, step.depth);
-    print_descriptor(text, "right", 0, &mma->b, step.column, step.depth);
+        print_descriptor(emitter, text, "left", 2, &mma->a, step.block * unit->rows, step.depth);
+    print_descriptor(emitter, text, "right", 0, &mma->b, step.column, step.depth);
     text_printf(text, "\twgmma.mma_async.sync.aligned.m%dn%dk%d.f32.%s.%s ", unit->rows,
                 step.columns, unit->depth, type, type);
     print_accumulator_part(emitter, text, mma->accumulator, step);

@@ -43,6 +43,12 @@ static void convert_store(Function *function, Op *store, int row_axis) {
     VEC_PUSH(arena, store->operands, allows_tma);
 }
 
+// A patch is one box, whose rows are no wider than a swizzle.
+static bool fits_one_box(const Function *function, const Op *store, int row_axis) {
+    return contiguous_axis(function, store) != row_axis ||
+           warp_rows(function) * element_bytes(access_type(store)->element) <= WIDEST_SWIZZLE;
+}
+
 void select_tma_stores(Function *function) {
     if (!function->unit || function->schedule->stores_directly)
         return;
@@ -53,7 +59,7 @@ void select_tma_stores(Function *function) {
         const Value *tile = access_data(op);
         int row_axis = fragment_row_axis(function->unit, tile->layout, &tile->type,
                                          consumer_groups(function->schedule));
-        if (row_axis != NO_AXIS && is_final(function, op))
+        if (row_axis != NO_AXIS && fits_one_box(function, op, row_axis) && is_final(function, op))
             convert_store(function, op, row_axis);
     }
 }

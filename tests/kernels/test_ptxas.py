@@ -81,8 +81,8 @@ def assert_no_spill(report):
 @pytest.mark.parametrize("case", PLAIN_16_BIT_OUTPUT + OTHER_OUTPUT)
 def test_tuned_path(case, tmp_path):
     ptx, report = compile_and_assemble(case, tmp_path)
-    # With 99 KiB of shared memory, deeper rings may be worth more than staged stores.
-    is_staged = case in PLAIN_16_BIT_OUTPUT and ARCH != "sm_120"
+    # On Blackwell, deeper rings can be worth more shared memory than staged stores.
+    is_staged = case in PLAIN_16_BIT_OUTPUT and (ARCH == "sm_90" or case.startswith("gemm"))
     wanted = [*TUNED_PATH, TMA_STORE] if is_staged else TUNED_PATH
     missing = [pattern for pattern in wanted if not re.search(pattern, ptx)]
     assert not missing
