@@ -13,10 +13,10 @@ enum { MOST_EMPTIED = 16 };
 typedef struct Case {
     const char *name;
     tilec_shapes shapes;
-    int draws;          // of extents
-    int rivals;         // how many of the compiler's other schedules to run
-    const char *forced; // one more schedule, or NULL
+    int draws;  // of extents
+    int rivals; // how many of the compiler's other schedules to run
     bool is_shifted, is_column_major, has_optionals, assembles;
+    const char *forced; // one more schedule, or NULL
 } Case;
 
 static const Case cases[] = {

@@ -4,28 +4,17 @@
 #include <math.h>
 
 typedef struct Trace {
-    Arena *arena;
     const Tensor *tensor;
     const Bound *bound;
-    VEC(double) scales; // by value id: how much larger the tensor's values are than it; or 0
+    double *scales; // by value id: how much larger the tensor's values are than it; or 0
     double limit;
     bool bounds_a_range, reads_next, places_a_store, indexes_itself;
 } Trace;
 
-static double scale_of(const Trace *trace, const Value *value) {
-    return value->id < trace->scales.count ? trace->scales.items[value->id] : 0;
-}
-
-static void set_scale(Trace *trace, const Value *value, double scale) {
-    while (trace->scales.count <= value->id)
-        VEC_PUSH(trace->arena, trace->scales, 0);
-    trace->scales.items[value->id] = scale;
-}
-
 static double least_scale(const Trace *trace, const Op *op, int first, int count) {
     double least = 0;
     for (int i = first; i < first + count; i++) {
-        double scale = scale_of(trace, operand(op, i));
+        double scale = trace->scales[operand(op, i)->id];
         least = scale && (!least || scale < least) ? scale : least;
     }
     return least;
@@ -38,14 +27,14 @@ static void follow_arithmetic(Trace *trace, const Op *op) {
         double factor = constant && constant->integer > 0 ? (double)constant->integer : 1;
         scale = op->kind == OP_MUL ? scale / factor : scale * factor;
     }
-    set_scale(trace, result(op), scale);
+    trace->scales[result(op)->id] = scale;
 }
 
 static void follow_access(Trace *trace, const Op *op) {
     const Tensor *tensor = op->as.access->tensor;
     for (int d = 0; d < tensor->rank; d++) {
         const Value *position = operand(op, d);
-        double scale = scale_of(trace, position);
+        double scale = trace->scales[position->id];
         double extent = (double)trace->bound->tensors[tensor->index].extents[d];
         trace->limit = scale ? fmin(trace->limit, scale * extent) : trace->limit;
         trace->places_a_store |= scale && is_store(op);
@@ -54,17 +43,17 @@ static void follow_access(Trace *trace, const Op *op) {
                              is_integer_constant(operand(position->op, 1), 1);
     }
     if (op->kind == OP_LOAD && tensor == trace->tensor)
-        set_scale(trace, result(op), 1);
+        trace->scales[result(op)->id] = 1;
 }
 
 static void follow_yield(Trace *trace, const Op *yield) {
     const Op *owner = yield->parent->owner;
     for (int i = 0; i < yield->operands.count; i++) {
-        double scale = scale_of(trace, operand(yield, i));
+        double scale = trace->scales[operand(yield, i)->id];
         if (scale)
-            set_scale(trace, owner->results.items[i], scale);
+            trace->scales[owner->results.items[i]->id] = scale;
         if (scale && owner->kind == OP_FOR)
-            set_scale(trace, carried_argument(owner, i), scale);
+            trace->scales[carried_argument(owner, i)->id] = scale;
     }
 }
 
@@ -75,7 +64,7 @@ static void follow(Trace *trace, const Op *op) {
         follow_yield(trace, op);
     } else if (op->kind == OP_FOR) {
         double scale = least_scale(trace, op, LOOP_START, LOOP_STEP);
-        set_scale(trace, loop_position(op), scale);
+        trace->scales[loop_position(op)->id] = scale;
         trace->bounds_a_range |= scale != 0;
     } else if (!op->regions[0] && op->results.count &&
                element_is_integer(result(op)->type.element)) {
@@ -83,9 +72,10 @@ static void follow(Trace *trace, const Op *op) {
     }
 }
 
-static tilec_use survey_tensor(Arena *arena, const Kernel *kernel, const Bound *bound,
+static tilec_use survey_tensor(Context *context, const Kernel *kernel, const Bound *bound,
                                const Tensor *tensor) {
-    Trace trace = {arena, tensor, bound, .limit = INFINITY};
+    Trace trace = {tensor, bound, ARENA_ARRAY(&context->arena, double, context->value_count),
+                   .limit = INFINITY};
     for (int pass = 0; pass < 2; pass++) // the second sees what loops carry
         EACH_NESTED_OP (op, kernel->body)
             follow(&trace, op);
@@ -115,7 +105,7 @@ static void survey(Attempt *attempt, void *data) {
         int position = specialized.interface->tensors.items[(*tensor)->index].argument;
         if (given_tensor(job->arguments, position) && element_is_integer((*tensor)->element))
             job->uses[position] =
-                survey_tensor(&attempt->context.arena, specialized.kernel, &bound, *tensor);
+                survey_tensor(&attempt->context, specialized.kernel, &bound, *tensor);
     }
 }
 
