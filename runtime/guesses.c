@@ -120,6 +120,7 @@ typedef struct Invention {
     tilec_shapes shapes;
     unsigned seed;
     unsigned short random[3];
+    bool is_cramped; // too many extents are tiled for all of them to be long
 } Invention;
 
 #define DRAW(job, ...) \
@@ -131,7 +132,8 @@ static int64_t draw_extent(Invention *job, const Guess *guess) {
     if (!guess->is_tiled)
         return DRAW(job, 2, 3, 4, 6);
     bool is_odd = job->shapes == TILEC_ODD || !guess->is_last;
-    return DRAW(job, 136, 200, 264, 328) + (is_odd ? 3 : 0);
+    int extent = job->is_cramped ? DRAW(job, 8, 24, 72, 136) : DRAW(job, 136, 200, 264, 328);
+    return extent + (is_odd ? 3 : 0);
 }
 
 // After the first round, some values are of the kinds that requirements ask for.
@@ -184,6 +186,8 @@ static void search_values(Attempt *attempt, Invention *job, Guessing *guessing) 
     for (int round = 0; guessing->guesses.count && round < ROUNDS && isinf(fewest); round++) {
         Invention best = *job;
         for (int draw = 0; draw < DRAWS_IN_A_ROUND && fewest > MOST_ELEMENTS; draw++) {
+            job->is_cramped |=
+                draw == DRAWS_IN_A_ROUND / 2 && isfinite(fewest) && fewest > 4.0 * MOST_ELEMENTS;
             Invention before = *job;
             double elements = try_draw(job, guessing, emptied, round);
             best = elements < fewest ? before : best;
@@ -221,6 +225,7 @@ tilec_status tilec_invent(const tilec_kernel *kernel, tilec_argument *arguments,
                      arguments,
                      shapes,
                      seed,
-                     {(unsigned short)shapes, (unsigned short)seed, (unsigned short)(seed >> 16)}};
+                     {(unsigned short)shapes, (unsigned short)seed, (unsigned short)(seed >> 16)},
+                     .is_cramped = false};
     return attempt_once(invent, &job, error);
 }
