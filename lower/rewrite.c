@@ -141,6 +141,8 @@ void rewrite_op(Rewriter *rewriter, const Op *op) {
     rewriter->builder.location = op->location;
     if (rewriter->hook && rewriter->hook(rewriter, op))
         return;
+    if (is_store(op) && is_integer_constant(image_of(rewriter, access_mask(op)), false))
+        return;
     if (kind_has(op->kind, PURE))
         set_image(rewriter, result(op), rewrite_pure(rewriter, op));
     else if (op->kind == OP_FOR)

@@ -75,3 +75,8 @@ def test_the_evaluator_refuses_tiles_that_would_fill_its_memory(tilec):
     path = source("var t: f32[1024, 1024] = s;" + unrolled(4096, "t *= t;") + "y += sum(t);")
     message = tilec.fails("run", path, *ON_THE_EVALUATOR, preexec_fn=confine)
     assert_names_limit(message, "reference evaluator")
+
+
+def test_dropped_schedules_leave_room_for_the_one_that_fits(tilec):
+    path = source(unrolled(16, "y += a[m, i * 64..i * 64 + 64] @ a[i..i + 64, n];"))
+    assert ".entry" in tilec("compile", path, "--arch", "sm_100").stdout
