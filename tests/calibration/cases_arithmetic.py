@@ -292,6 +292,21 @@ def conversions(random, source, threads):
     return launch(kernel, x, *outputs.values(), num_warps=threads // 32, expect=expect)
 
 
+@case()
+def scalar_parameters(_):
+    """Each is used both as it is and widened, which the load of the parameter can do."""
+    values = {name: np.array(-5).astype(DTYPES[name])[()] for name in INTEGERS}
+    outputs = {f"{name}_out": blank(1, name) for name in values}
+    wide = blank(len(values), "i64")
+    lines = [f"def parameters(wide, {', '.join([*values, *outputs])}):"]
+    lines += [f"tl.store({name}_out, {name} + {name})" for name in values]
+    lines += [f"tl.store(wide + {i}, {name}.to(tl.int64))" for i, name in enumerate(values)]
+    expect = [(out, np.array([-10]).astype(out.dtype)) for out in outputs.values()]
+    expect += [(wide, [value.astype(np.int64) for value in values.values()])]
+    kernel = kernel_from_source("\n    ".join(lines), tl=tl)
+    return launch(kernel, wide, *values.values(), *outputs.values(), expect=expect)
+
+
 @triton.jit
 def reduce_rows(source, out, scanned):
     row, column = tl.arange(0, 2), tl.arange(0, 256)

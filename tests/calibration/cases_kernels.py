@@ -19,8 +19,8 @@ def gemm_by_tma(a, b, c, depth, b_is_transposed: tl.constexpr):
     c.store([m, n], total.to(c.dtype))
 
 
-@case(dtype=["fp16"], b_major=["k"], warps=[4], arch=MULTIPLY)
-@case(dtype=["bf16"], b_major=["n"], warps=[8], arch=MULTIPLY)
+@case(dtype=["fp16", "bf16"], b_major=["k", "n"], warps=[4, 8], arch=["sm_90"])
+@case(dtype=["fp16", "bf16"], b_major=["k", "n"], warps=[8], arch=["sm_100", "sm_120"])
 def gemm_tma(random, dtype, b_major, warps, arch):
     m, n, k = 200, 136, 328
     a, b = small_integers(random, (m, k), dtype), small_integers(random, (k, n), dtype)
@@ -127,8 +127,9 @@ def flash_attention(q, k, v, out, length, scale, causal: tl.constexpr):
     out.store([head, first, 0], (total / mass[:, None]).to(out.dtype).reshape(1, rows, size))
 
 
-@case(dtype=["fp16"], mask=["causal"], size=[64], arch=MULTIPLY)
-@case(dtype=["bf16"], mask=["full"], size=[128], arch=["sm_90", "sm_100"])
+@case(dtype=["fp16", "bf16"], mask=["causal", "full"], size=[64, 128], arch=["sm_90"])
+@case(dtype=["fp16"], mask=["causal"], size=[64], arch=["sm_100", "sm_120"])
+@case(dtype=["bf16"], mask=["full"], size=[128], arch=["sm_100"])
 def attention(random, dtype, mask, size, arch):
     heads, length = 2, 200
     q, k, v = (random.normal(size=(heads, length, size)).astype(DTYPES[dtype]) for _ in range(3))
