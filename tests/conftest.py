@@ -15,7 +15,7 @@ import pytest
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 FORMS_TEST = "tests/conftest.py::every_form_that_we_emit_is_calibrated"
-CALIBRATION = Path(__file__).parent / "calibration"
+FOREIGN_FOLDERS = {Path(__file__).parent / name for name in ("calibration", "bench")}
 IDLE = " idle"  # marks a form that a kernel has but did not execute
 
 
@@ -30,7 +30,7 @@ def pytest_runtest_call(item):
         forms = sorted(set(listing.read().splitlines()))
     if mark:
         item.user_properties.append(("foreign forms", forms))
-    elif CALIBRATION not in item.path.parents:
+    elif FOREIGN_FOLDERS.isdisjoint(item.path.parents):
         item.user_properties.append(("our forms", forms))
     return result
 
