@@ -71,6 +71,20 @@ Layout reduced_layout(const Op *reduce, const Layout *layout) {
     return rest;
 }
 
+Layout unreduced_layout(const Op *reduce, const Layout *reduced, int width) {
+    const Type *type = &operand(reduce, 0)->type;
+    int axis = log2_of(reduce->as.reduction.axes), size = type->axes[axis]->size;
+    Layout layout = {.rank = type->rank};
+    for (int i = 0; i < reduced->rank; i++)
+        layout.axes[i + (i >= axis)] = reduced->axes[i];
+    int lanes = MIN(lowest_bit((int)thread_bits(reduced, ~0U) | WARP_THREADS), lowest_bit(size));
+    int run = MIN(width, lowest_bit(size / lanes));
+    add_digit(&layout.axes[axis], run, BY_REGISTER);
+    add_digit(&layout.axes[axis], lanes, 1);
+    add_digit(&layout.axes[axis], size / run / lanes, BY_REGISTER);
+    return layout;
+}
+
 AxisLayout warp_digits(const Layout *layout, unsigned axes) {
     AxisLayout warps = {0};
     for (int i = 0; i < layout->rank; i++)

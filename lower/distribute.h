@@ -15,6 +15,9 @@ int fragment_row_axis(const MmaUnit *unit, const Layout *layout, const Type *typ
 
 Layout source_layout(const Op *view, const Layout *layout);
 Layout reduced_layout(const Op *reduce, const Layout *layout);
+// A layout for a reduction's operand that gives its result `reduced`: lanes that hold copies of
+// that share the one reduced axis, in runs of up to `width`.
+Layout unreduced_layout(const Op *reduce, const Layout *reduced, int width);
 // The digits of a reduction's axes that count warps, which must exchange through shared memory.
 AxisLayout warp_digits(const Layout *layout, unsigned axes);
 // A fragment's rows, with a warp's index in place of a thread's; its lanes count as registers.

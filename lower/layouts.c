@@ -158,6 +158,23 @@ static void consider(const Assigner *assigner, Seed *seed, Value *value, const O
         *seed = (Seed){value, op, weight};
 }
 
+// Row sums that meet a product's rows are best taken by the threads that hold those rows. Only
+// lanes that share a row keep the loads behind them coalesced.
+static bool seed_row_reduction(Assigner *assigner) {
+    const MmaUnit *unit = assigner->function->unit;
+    if (!unit || unit->row_lanes == 1)
+        return false;
+    EACH_NESTED_OP (op, assigner->function->body) {
+        Value *tile = op->kind == OP_REDUCE ? operand(op, 0) : NULL;
+        if (!tile || tile->layout || is_remade(assigner, tile) || tile->type.rank != 2 || op->as.reduction.axes != 2 ||
+            op->as.reduction.keeps_lanes || !result(op)->layout || thread_bits(result(op)->layout, 1) & 1)
+            continue;
+        tile->layout = keep(assigner, unreduced_layout(op, result(op)->layout, VECTOR_BYTES / 2));
+        return true;
+    }
+    return false;
+}
+
 static bool seed_largest(Assigner *assigner) {
     Seed seed = {0};
     EACH_NESTED_OP (op, assigner->function->body) {
@@ -302,7 +319,7 @@ void assign_layouts(Function *function) {
     Assigner assigner = {function, find_recomputable_tiles(function),
                          ARENA_ARRAY(&context->arena, Version *, context->value_count), false};
     anchor_mmas(&assigner);
-    while (seed_largest(&assigner))
+    while (seed_row_reduction(&assigner) || seed_largest(&assigner))
         spread(&assigner);
     VEC(Op *) ops = {0};
     EACH_NESTED_OP (op, function->body)

@@ -20,8 +20,8 @@ static Mma *mma_of(const Op *op) {
 // The first product of a chain that nothing else looks at, if it has no addend yet.
 static Op *open_chain(const Value *sum, const Block *block) {
     while (defined_by(sum, OP_MMA) && sum->uses == 1 && sum->op->parent == block) {
-        if (sum->op->operands.count == MMA_ADDEND)
-            return sum->op;
+        if (sum->op->operands.count != MMA_ADDEND + 1)
+return sum->op->operands.count == MMA_ADDEND ? sum->op : NULL;
         sum = operand(sum->op, MMA_ADDEND);
     }
     return NULL;
@@ -38,9 +38,11 @@ static bool is_running_sum(const Value *value, int depth) {
     return found;
 }
 
+// Puts the chain in place of the addition or subtraction that it is folded into.
 static void move_chain(const Value *sum, Op *before) {
     if (sum->op->operands.count > MMA_ADDEND)
         move_chain(operand(sum->op, MMA_ADDEND), before);
+    mma_of(sum->op)->negated ^= before->kind == OP_SUB;
     move_op(sum->op, before);
 }
 
@@ -62,7 +64,7 @@ static void set_addend(const Function *function, Op *mma, Value *addend) {
 }
 
 static void fold_addition(Function *function, Op *add) {
-    for (int side = 1; side >= 0; side--) {
+    for (int side = 1; side >= (add->kind == OP_SUB); side--) {
         Value *sum = operand(add, side), *addend = operand(add, !side);
         Op *first = open_chain(sum, add->parent);
         bool is_zero = constant_of(addend) && constant_of(addend)->real == 0;
@@ -87,7 +89,7 @@ static void form_chains(Function *function, Block *block) {
                        .swapped = function->schedule->swaps};
             op->kind = OP_MMA;
             op->as.mma = arena_copy(&function->context->arena, &mma, 1, sizeof mma);
-        } else if (op->kind == OP_ADD) {
+        } else if (op->kind == OP_ADD || op->kind == OP_SUB) {
             fold_addition(function, op);
         }
         for (int i = 0; i < 2 && op->regions[i]; i++)

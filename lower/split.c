@@ -26,9 +26,9 @@ static int count_users(const Block *block, const Value *value) {
 static bool adds_to(const Block *body, const Value *sum, const Value *total, int depth) {
     if (count_users(body, sum) != 1)
         return false;
-    return sum == total || (depth && defined_by(sum, OP_ADD) &&
-                            (adds_to(body, operand(sum->op, 0), total, depth - 1) ||
-                             adds_to(body, operand(sum->op, 1), total, depth - 1)));
+    if (sum == total || !depth || !(defined_by(sum, OP_ADD) || defined_by(sum, OP_SUB)))
+        return sum == total;
+    return adds_to(body, operand(sum->op, 0), total, depth - 1) || (sum->op->kind == OP_ADD && adds_to(body, operand(sum->op, 1), total, depth - 1));
 }
 
 // The range that a span axis belongs to, or NO_RANGE.

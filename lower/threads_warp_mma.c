@@ -5,6 +5,8 @@
 
 enum { STEP_COLUMNS = 8, FETCHED_COLUMNS = 16 };
 
+#define BOTH_SIGNS INT64_C(0x80008000) // of two 16-bit floats
+
 // The part of an address that differs between lanes, for an operand of the current product and a
 // step within a panel. The key packs both, so that products which share a buffer share this too.
 static Value *lane_offset(Emitter *emitter, int key) {
@@ -80,6 +82,8 @@ void issue_warp_mma(Emitter *emitter, const Op *issue) {
                 fetch(emitter, issue, 0, step, words[step.block]);
             else
                 fragment_words(emitter, operand(issue, 0), step, words[step.block]);
+            for (int i = 0; mma->negated && i < FRAGMENT_WORDS; i++)
+                words[step.block][i] = apply_int(emitter, OP_XOR, words[step.block][i], BOTH_SIGNS);
         }
         for (step.column = 0; step.column < accumulator_columns(mma->accumulator);
              step.column += FETCHED_COLUMNS) {

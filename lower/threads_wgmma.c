@@ -25,7 +25,7 @@ static void print_step(Emitter *emitter, Text *text, const Op *issue, MmaStep st
         }
         text_printf(text, "}");
     }
-    text_printf(text, ", right, %d, 1, 1", mma->accumulates || step.depth);
+    text_printf(text, ", right, %d, %d, 1", mma->accumulates || step.depth, mma->negated ? -1 : 1);
     if (mma->a.buffer)
         text_printf(text, ", %d", !is_depth_major(&mma->a));
     text_printf(text, ", %d;\n", !is_depth_major(&mma->b));

@@ -2,6 +2,8 @@
 arithmetic says where each element belongs, and no error can cancel against one in TMA.
 """
 
+import re
+
 from triton.experimental import gluon
 from triton.experimental.gluon import language as gl
 from triton.experimental.gluon.language.nvidia import hopper
@@ -33,7 +35,7 @@ def product(
     gl.store(c, hopper.warpgroup_mma(left, right, gl.load(c), use_acc=accumulate != 0))
 
 
-def product_probe(random, dtype, a_layout, b_layout, n=128, accumulate=1):
+def product_probe(random, dtype, a_layout, b_layout, n=128, accumulate=1, sign=1):
     a, b = small_integers(random, (64, 128), dtype), small_integers(random, (128, n), dtype)
     c = small_integers(random, (64, n), "fp32") if accumulate else blank((64, n), "fp32")
     return launch(
@@ -45,7 +47,7 @@ def product_probe(random, dtype, a_layout, b_layout, n=128, accumulate=1):
         a_layout=a_layout,
         b_layout=b_layout,
         shows=[f"m64n{n}k16"],
-        expect=[(c, exact(a) @ exact(b) + accumulate * exact(c))],
+        expect=[(c, sign * exact(a) @ exact(b) + accumulate * exact(c))],
     )
 
 
@@ -73,3 +75,12 @@ def wgmma_register_a(random, dtype, n):
 @case()
 def wgmma_discards_old_sums(random):
     return product_probe(random, "bf16", swizzled(128), swizzled(128), accumulate=0)
+
+
+@case(dtype=["fp16", "bf16"])
+def wgmma_negates_a(random, dtype):
+    """Triton never negates, so this edits the operand in its PTX. Only a GPU can confirm it."""
+    probe = product_probe(random, dtype, swizzled(128), swizzled(128), sign=-1)
+    probe.ptx, count = re.subn(r"(wgmma\.mma_async[^;]*), 1(, 1, \d, \d;)", r"\1, -1\2", probe.ptx)
+    assert count
+    return probe

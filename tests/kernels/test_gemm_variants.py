@@ -294,3 +294,21 @@ def test_grouped_gemm(n, k):
     kernel("grouped_gemm")(x, w, rows, tensor(starts, "i32"), y)
     for expert, (start, end) in enumerate(itertools.pairwise(starts)):
         assert_close(y[start:end], exact(x[rows[start:end]]) @ w[expert].T, f"expert {expert}")
+
+
+@shapes
+def test_a_subtracted_product(m, n, k):
+    data = Data()
+    a, b, real, imaginary = data(2, m, k), data(2, k, n), data.blank(m, n), data.blank(m, n)
+    run("complex_parts", a, b, real, imaginary)
+    both = exact(np.hstack(a))
+    assert_close(real, both @ np.vstack([b[0], -b[1]]))
+    assert_close(imaginary, both @ np.vstack(b[::-1]))
+
+
+@shapes
+def test_an_operand_that_is_also_reduced(m, n, k):
+    data, a, b = operands(m, n, k)
+    c = data.blank(m, n)
+    run("normalized_input", a, b, c)
+    assert_close(c, exact(a) @ b * (exact(a) * a).sum(-1, keepdims=True).apply("rsqrt"))

@@ -29,6 +29,7 @@ PLAIN_16_BIT_OUTPUT = [
     *(f"matmul.{name}" for name in ("row_panels", "resident_a", "no_loop", "back_to_back")),
     *(f"matmul.{name}" for name in ("bias_gelu_residual", "scaled_relu", "normalized_rows")),
     *(f"matmul.{name}" for name in ("computed_a", "computed_b", "block_sparse")),
+    *(f"matmul.{name}" for name in ("complex_parts", "normalized_input")),
     *("scores.forward " + " ".join(f"{flag}=true" for flag in v.split()) for v in VARIATIONS),
     *(
         f"scores.backward D={size} causal={mask}"
