@@ -131,6 +131,9 @@ static Value *simplify(Builder *builder, OpKind kind, Element element, Value *co
         return simplify_retyping(builder, kind, element, a);
     if (kind == OP_SELECT && (constant_of(a) || operands[1] == operands[2]))
         return operands[is_integer_constant(a, 0) ? 2 : 1];
+    if (kind == OP_SELECT && defined_by(operands[1], OP_SELECT) &&
+        operand(operands[1]->op, 0) == a && operand(operands[1]->op, 2) == operands[2])
+        return operands[1];
     if (kind == OP_NOT && defined_by(a, OP_NOT))
         return operand(a->op, 0);
     if (op_infos[kind].operand_count != 2)

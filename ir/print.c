@@ -65,7 +65,7 @@ static void print_mma(Text *text, const Mma *mma) {
     print_buffer(text, mma->a.buffer);
     print_buffer(text, mma->b.buffer);
     text_printf(text, "%s", mma->negated ? " negated" : "");
-if (mma->accumulator)
+    if (mma->accumulator)
         text_printf(text, " %s accumulator%d", mma->accumulates ? "onto" : "into",
                     mma->accumulator->id);
 }

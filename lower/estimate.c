@@ -169,7 +169,8 @@ static void add_access(const Estimator *estimator, const Op *op, double times, W
 }
 
 static void add_vector_op(const Estimator *estimator, const Op *op, double times, Work *work) {
-    if ((op->kind == OP_ADD || op->kind == OP_SUB) && (defined_by(operand(op, 0), OP_MATMUL) || defined_by(operand(op, 1), OP_MATMUL)))
+    if ((op->kind == OP_ADD || op->kind == OP_SUB) &&
+        (defined_by(operand(op, 0), OP_MATMUL) || defined_by(operand(op, 1), OP_MATMUL)))
         return;                // the accumulator does it
     if (op->kind == OP_REDUCE) // its last steps wait for each other
         work->issues += times * REDUCTION_LATENCY;

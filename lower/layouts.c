@@ -166,8 +166,9 @@ static bool seed_row_reduction(Assigner *assigner) {
         return false;
     EACH_NESTED_OP (op, assigner->function->body) {
         Value *tile = op->kind == OP_REDUCE ? operand(op, 0) : NULL;
-        if (!tile || tile->layout || is_remade(assigner, tile) || tile->type.rank != 2 || op->as.reduction.axes != 2 ||
-            op->as.reduction.keeps_lanes || !result(op)->layout || thread_bits(result(op)->layout, 1) & 1)
+        if (!tile || tile->layout || is_remade(assigner, tile) || tile->type.rank != 2 ||
+            op->as.reduction.axes != 2 || op->as.reduction.keeps_lanes || !result(op)->layout ||
+            thread_bits(result(op)->layout, 1) & 1)
             continue;
         tile->layout = keep(assigner, unreduced_layout(op, result(op)->layout, VECTOR_BYTES / 2));
         return true;

@@ -53,15 +53,26 @@ static Value *masked(Builder *builder, Value *tile, int axis, Scalar neutral) {
                          build_constant(builder, tile->type.element, neutral));
 }
 
+// No use cares what missing positions hold, so later ones take the masked tile and the other dies.
+static void pass_on_masked(const Op *op, const Value *tile) {
+    bool is_computed = tile->op && tile->op->parent == op->parent &&
+                       (tile->op->kind == OP_MATMUL || kind_has(tile->op->kind, PER_ELEMENT));
+    for (Op *later = op->next; is_computed && later; later = later->next)
+        VEC_EACH (use, later->operands)
+            *use = *use == tile ? operand(op, 0) : *use;
+}
+
 static void mask_reduction(Function *function, Op *op) {
     Builder builder = builder_before(function->context, op);
-    Value **tile = &op->operands.items[0];
+    Value **tile = &op->operands.items[0], *unmasked = *tile;
     Scalar neutral = scalar_identity(op->as.reduction.combiner, (*tile)->type.element);
     if (op->as.reduction.combiner == OP_ADD)
         neutral.integer = 0; // the same zero as a product's, so that they share one mask
     for (int i = 0; i < (*tile)->type.rank; i++)
         if (op->as.reduction.axes >> i & 1)
             *tile = masked(&builder, *tile, i, neutral);
+    if (*tile != unmasked)
+        pass_on_masked(op, unmasked);
 }
 
 // Both operands need zeros: what lies past the end of one may be NaN.

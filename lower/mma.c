@@ -21,7 +21,7 @@ static Mma *mma_of(const Op *op) {
 static Op *open_chain(const Value *sum, const Block *block) {
     while (defined_by(sum, OP_MMA) && sum->uses == 1 && sum->op->parent == block) {
         if (sum->op->operands.count != MMA_ADDEND + 1)
-return sum->op->operands.count == MMA_ADDEND ? sum->op : NULL;
+            return sum->op->operands.count == MMA_ADDEND ? sum->op : NULL;
         sum = operand(sum->op, MMA_ADDEND);
     }
     return NULL;

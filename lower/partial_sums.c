@@ -27,11 +27,13 @@ static void keep_partials(Context *context, Op *loop, int index, const Op *sum, 
     Type type = operand(sum, 0)->type;
     type.axes[1] = plain_axis(&context->arena, FRAGMENT_ROW_LANES);
     Builder builder = builder_before(context, loop);
-    Value *first = operand(loop, LOOP_CARRIED + index), *zero = build_int(&builder, type.element, 0);
+    Value *first = operand(loop, LOOP_CARRIED + index),
+          *zero = build_int(&builder, type.element, 0);
     Value *is_first_lane = build_with_int(&builder, OP_EQ, build_iota(&builder, type.axes[1]), 0);
     first = constant_of(first) && !constant_of(first)->integer
                 ? build_splat(&builder, zero, &type)
-                : build_ternary(&builder, OP_SELECT, build_along(&builder, is_first_lane, &type, 1), build_along(&builder, first, &type, 0), zero);
+                : build_ternary(&builder, OP_SELECT, build_along(&builder, is_first_lane, &type, 1),
+                                build_along(&builder, first, &type, 0), zero);
     Value *total = add_carried(context, loop, first);
     Op *yield = loop->regions[0]->last;
     builder = builder_before(context, carried_next(loop, index)->op);
@@ -50,8 +52,8 @@ static void keep_partials(Context *context, Op *loop, int index, const Op *sum, 
 static void defer_sum(Context *context, Op *loop, int index) {
     Value *total = carried_argument(loop, index);
     const Op *add = lone_op(carried_next(loop, index), OP_ADD);
-    
-    if (!add || !total->type.rank || total->uses != 1 )
+
+    if (!add || !total->type.rank || total->uses != 1)
         return;
     for (int side = 0; side < 2; side++) {
         const Op *sum = row_sum_behind(operand(add, side), loop->regions[0]);

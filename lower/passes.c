@@ -23,6 +23,7 @@ static const Pass passes[] = {
     {"roles", split_roles},
     {"teams", form_teams},
     {"peel", peel_masked_iterations},
+    {"mask branches", branch_around_masks},
     {"strength", reduce_strength},
     {"layouts", assign_layouts},
     {"tma stores", select_tma_stores},
@@ -50,7 +51,7 @@ void finish_pass(const Function *function, const Block *body, Level level, const
 Function try_schedule(Function function, const Schedule *schedule, Concession concession) {
     function.schedule = schedule;
     function.concession = concession;
-    size_t traced = function.trace ? function.trace->length : 0;
+
     int value_count = function.context->value_count;
     for (int i = 0; i < COUNT_OF(passes) && !function.misfit && function.body->last; i++) {
         passes[i].run(&function);
@@ -59,11 +60,6 @@ Function try_schedule(Function function, const Schedule *schedule, Concession co
     // Passes keep tables by id, which would otherwise grow with every schedule that is dropped.
     if (function.misfit)
         function.context->value_count = value_count;
-    if (function.trace && function.misfit) {
-        function.trace->length = traced;
-        text_printf(function.trace, "# dropped %s: %s\n", schedule_as_hints(&function, schedule),
-                    function.misfit);
-    }
     return function;
 }
 
@@ -78,13 +74,26 @@ static const char *list_runners_up(const Function *function, const ScheduleList 
     return text_string(rivals);
 }
 
+// Only the schedule that fits is traced in full: hundreds may be dropped before it.
+static Function try_traced(const Function *function, const Schedule *schedule,
+                           Concession concession) {
+    Function untraced = *function;
+    untraced.trace = NULL;
+    Function attempt = try_schedule(untraced, schedule, concession);
+    if (function->trace && attempt.misfit)
+        text_printf(function->trace, "# dropped %s: %s\n", schedule_as_hints(function, schedule),
+                    attempt.misfit);
+    return function->trace && !attempt.misfit ? try_schedule(*function, schedule, concession)
+                                              : attempt;
+}
+
 Function apply_best_schedule(const Function *function, const ScheduleList *schedules) {
     Text rivals = {.arena = &function->context->arena};
     const char *misfit = NULL;
     Concession last = schedules->items[0].stages ? CONCEDE_SPEED : CONCEDE_RINGS; // if asked for
     for (Concession concession = CONCEDE_NOTHING; concession <= last; concession++)
         VEC_EACH (schedule, *schedules) {
-            Function attempt = try_schedule(*function, schedule, concession);
+            Function attempt = try_traced(function, schedule, concession);
             if (!attempt.misfit) {
                 attempt.rivals = list_runners_up(&attempt, schedules, &rivals);
                 return attempt;

@@ -21,6 +21,7 @@ void overlap_mmas(Function *function);
 void split_roles(Function *function);
 void form_teams(Function *function);
 void peel_masked_iterations(Function *function);
+void branch_around_masks(Function *function);
 void reduce_strength(Function *function);
 void assign_layouts(Function *function);
 void select_tma_stores(Function *function);

@@ -1,13 +1,10 @@
 // Splits a loop so that its middle iterations need no masks. A comparison of indices that moves
 // with the loop, whether ours for a short span or the user's, is the same for the whole tile over
 // one range of iterations; there it becomes a constant.
-#include "ir/facts.h"
-#include "lower/affine.h"
-#include "lower/analysis.h"
-#include "lower/passes.h"
-#include "lower/rewrite.h"
 
-#define SAFE_MAGNITUDE (INT64_C(1) << 40) // a few terms of this size cannot overflow
+#include "lower/analysis.h"
+#include "lower/margins.h"
+#include "lower/passes.h"
 
 enum { WANTS_TRUE = 1, WANTS_FALSE = 2 };
 
@@ -26,7 +23,6 @@ static unsigned flipped(unsigned wants) {
     return (wants & WANTS_TRUE ? WANTS_FALSE : 0) | (wants & WANTS_FALSE ? WANTS_TRUE : 0);
 }
 
-// A select masks with its constant branch, so the clean outcome is the other.
 static unsigned *find_wanted_outcomes(const Function *function, const Block *body) {
     unsigned *wants = new_marks(function);
     EACH_OP_REVERSE (op, body) {
@@ -34,9 +30,7 @@ static unsigned *find_wanted_outcomes(const Function *function, const Block *bod
             continue;
         unsigned inherited = wants[result(op)->id];
         if (op->kind == OP_SELECT)
-            wants[operand(op, 0)->id] |= constant_of(operand(op, 1)) && !constant_of(operand(op, 2))
-                                             ? WANTS_FALSE
-                                             : WANTS_TRUE;
+            wants[operand(op, 0)->id] |= clean_outcome(op) ? WANTS_TRUE : WANTS_FALSE;
         else if (op->kind == OP_NOT)
             wants[operand(op, 0)->id] |= flipped(inherited);
         else if (op->kind == OP_AND || op->kind == OP_OR || op->kind == OP_VIEW)
@@ -44,17 +38,6 @@ static unsigned *find_wanted_outcomes(const Function *function, const Block *bod
                 wants[(*value)->id] |= inherited;
     }
     return wants;
-}
-
-// A sum that is at least 0 exactly when every element of the comparison has that outcome.
-static Affine worst_margin(const Op *comparison, bool outcome) {
-    Affine margin = {.constant = -((comparison->kind == OP_LT) == outcome)};
-    affine_add(&margin, operand(comparison, 1), outcome ? 1 : -1);
-    affine_add(&margin, operand(comparison, 0), outcome ? -1 : 1);
-    const Type *type = &result(comparison)->type;
-    for (int i = 0; i < type->rank; i++)
-        margin.constant += MIN(margin.per_index[i], 0) * (type->axes[i]->size - 1);
-    return margin;
 }
 
 static bool follows_loop(const Affine *margin, const Op *loop) {
@@ -65,13 +48,6 @@ static bool follows_loop(const Affine *margin, const Op *loop) {
     return !margin->failed && affine_factor(margin, loop_position(loop));
 }
 
-static Value *and_moderate(Builder *builder, Value *so_far, Value *number) {
-    Value *above =
-        build_binary(builder, OP_LE, build_int(builder, TYPE_I64, -SAFE_MAGNITUDE), number);
-    Value *below = build_with_int(builder, OP_LE, number, SAFE_MAGNITUDE);
-    return build_binary(builder, OP_AND, so_far, build_binary(builder, OP_AND, above, below));
-}
-
 static void narrow_range(Rewriter *rewriter, const Op *loop, const Affine *margin,
                          CleanRange *range) {
     Builder *builder = &rewriter->builder;
@@ -79,15 +55,7 @@ static void narrow_range(Rewriter *rewriter, const Op *loop, const Affine *margi
     Value *end = operand_image(rewriter, loop, LOOP_END);
     Value *exact = and_moderate(
         builder, and_moderate(builder, build_int(builder, TYPE_BOOL, true), start), end);
-    Value *rest = build_int(builder, TYPE_I64, margin->constant);
-    for (int i = 0; i < margin->count; i++) {
-        if (margin->terms[i].scalar == loop_position(loop))
-            continue;
-        Value *scalar = image_of(rewriter, margin->terms[i].scalar);
-        exact = and_moderate(builder, exact, scalar);
-        rest = build_binary(builder, OP_ADD, rest,
-                            build_with_int(builder, OP_MUL, scalar, margin->terms[i].factor));
-    }
+    Value *rest = build_margin(rewriter, margin, loop_position(loop), &exact);
     int64_t slope = affine_factor(margin, loop_position(loop));
     Value *steps = build_with_int(builder, OP_FLOOR_DIV, rest, slope < 0 ? -slope : slope);
     Value *bound =
@@ -101,8 +69,7 @@ static CleanRange find_clean_range(Rewriter *rewriter, const Op *loop) {
     CleanRange range = {0};
     const unsigned *wants = find_wanted_outcomes(rewriter->function, loop->regions[0]);
     EACH_OP (op, loop->regions[0]) {
-        if ((op->kind != OP_LT && op->kind != OP_LE) || !result(op)->type.rank ||
-            !wants[result(op)->id])
+        if (!compares_tiles(op) || !wants[result(op)->id])
             continue;
         bool outcome = wants[result(op)->id] & WANTS_TRUE;
         Affine margin = worst_margin(op, outcome);

@@ -41,8 +41,7 @@ static int working_registers(const Function *function, const Op *op) {
         return 3 * batch;
     if (op->kind == OP_LOAD || op->kind == OP_ACCUMULATOR_READ)
         return batch * MAX(element_bytes(value->type.element), 4) / 4;
-    if (op->kind == OP_SELECT) // its conditions, as bits
-        return layout_registers(value->layout) / 32;
+
     bool is_slow = instructions_for(op->kind) > 1 ||
                    (op->kind == OP_CONVERT && element_is_integer(operand(op, 0)->type.element));
     return is_slow ? batch / 2 : 0;

@@ -28,7 +28,8 @@ static bool adds_to(const Block *body, const Value *sum, const Value *total, int
         return false;
     if (sum == total || !depth || !(defined_by(sum, OP_ADD) || defined_by(sum, OP_SUB)))
         return sum == total;
-    return adds_to(body, operand(sum->op, 0), total, depth - 1) || (sum->op->kind == OP_ADD && adds_to(body, operand(sum->op, 1), total, depth - 1));
+    return adds_to(body, operand(sum->op, 0), total, depth - 1) ||
+           (sum->op->kind == OP_ADD && adds_to(body, operand(sum->op, 1), total, depth - 1));
 }
 
 // The range that a span axis belongs to, or NO_RANGE.

@@ -81,7 +81,8 @@ static unsigned instruction_descriptor(const Function *function, const Mma *mma,
     unsigned types = 1U << 4 | is_bf16 << 7 | is_bf16 << 10; // the sum is f32
     unsigned majors = (unsigned)(mma->a.buffer && !is_depth_major(&mma->a)) << 15 |
                       (unsigned)!is_depth_major(&mma->b) << 16;
-    return types | (unsigned)mma->negated << 13 | majors | (unsigned)columns / 8 << 17 | rows / 16 << 24;
+    return types | (unsigned)mma->negated << 13 | majors | (unsigned)columns / 8 << 17 |
+           rows / 16 << 24;
 }
 
 // The operands are the group's tensor memory, and the descriptors' words.

@@ -17,6 +17,8 @@ static Op *begin_issuer(Emitter *emitter) {
 
 void emit_memory_allocation(Emitter *emitter) {
     const Function *function = emitter->function;
+    if (function->pairs) // allocating touches the other block, which must have started
+        emit_block_barrier(emitter, false);
     Op *branch = begin_issuer(emitter);
     PTX(emitter,
         format(emitter,

@@ -36,6 +36,22 @@ static cuuint64_t enclosing_stride(cuuint64_t inner_stride, cuuint64_t inner_ext
     return span < MAP_STRIDE_LIMIT ? span : inner_stride;
 }
 
+// With these drivers' maps, TMA can fault on a tensor under 128 KiB.
+// CUTLASS and Triton clear the same bit.
+static CUresult mend_small_map(const Driver *driver, const tilec_tensor *tensor,
+                               CUtensorMap *encoded) {
+    enum { LAST_FAULTY_DRIVER = 13010, SMALL_BYTES = 128 * 1024, FAULTY_WORD = 1, FAULTY_BIT = 21 };
+    int64_t elements = 1;
+    for (int i = 0; i < tensor->rank; i++)
+        elements += (tensor->extents[i] - 1) * tensor->strides[i];
+    int version;
+    CUresult result = driver->cuDriverGetVersion(&version);
+    if (result == CUDA_SUCCESS && version <= LAST_FAULTY_DRIVER &&
+        elements < SMALL_BYTES / (int64_t)tilec_type_bytes(tensor->type))
+        encoded->opaque[FAULTY_WORD] &= ~(UINT64_C(1) << FAULTY_BIT);
+    return result;
+}
+
 static CUresult encode(const Driver *driver, const TensorMap *map, const tilec_tensor *tensor,
                        CUtensorMap *encoded) {
     cuuint64_t extents[MAX_RANK], strides[MAX_RANK];
@@ -49,10 +65,11 @@ static CUresult encode(const Driver *driver, const TensorMap *map, const tilec_t
         box[i] = (cuuint32_t)map->box[i];
         steps[i] = 1;
     }
-    return driver->cuTensorMapEncodeTiled(
+    CUresult result = driver->cuTensorMapEncodeTiled(
         encoded, map_data_type(tensor->type), (cuuint32_t)tensor->rank, tensor->data, extents,
         strides + 1, box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE, map_swizzle(map->swizzle_bytes),
         CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+    return result == CUDA_SUCCESS ? mend_small_map(driver, tensor, encoded) : result;
 }
 
 CUresult encode_cached_map(const Driver *driver, const TensorMap *map, const tilec_tensor *tensor,

@@ -16,7 +16,10 @@ def test_version(tilec):
     ("line", "message"),
     [
         ("", "expected a verb"),
-        ("build gemm.tile", "unknown verb 'build'; use compile, run, check, explain, bench or tune"),
+        (
+            "build gemm.tile",
+            "unknown verb 'build'; use compile, run, check, explain, bench or tune",
+        ),
         ("compile", "needs a .tile file"),
         ("compile gemm.tile --fast", "--fast"),
         ("compile gemm.tile -o", "requires an argument"),

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 from .bounded import assert_close, assert_same, exact
-from .harness import kernel
+from .harness import ARCH, kernel
 from .tensors import ALIGNED_LAYOUTS, AWKWARD_LAYOUTS, FLOATS, Data
 
 RAGGED = (200, 264, 136)
+SPAN = 32 if ARCH == "sm_120" else 64  # so that five stages fit
 
 
 def check_gemm(element, shape, layouts=("rows",) * 3, hints=None):
@@ -43,9 +44,9 @@ def test_many_blocks(shape):
     ("element", "stages"), [("bf16", 2), ("bf16", 3), ("bf16", 4), ("f16", 5), ("f32", 2)]
 )
 def test_every_trip_count(element, stages):
-    hints = {"stages": stages, "m": 128, "n": 128, "k": 64}
+    hints = {"stages": stages, "m": 128, "n": 128, "k": SPAN}
     for trips in range(stages + 2):
-        for depth in {64 * trips, max(64 * trips - 24, 0)}:
+        for depth in {SPAN * trips, max(SPAN * trips - 24, 0)}:
             check_gemm(element, (264, 136, depth), hints=hints)
 
 
