@@ -5,6 +5,7 @@
 //   TILEC_SIM_ARCH   the GPU, unless sim_select_gpu chose one (default sm_90)
 //   TILEC_SIM_SMS    the number of SMs (default 132)
 // and at each launch:
+//   TILEC_SIM_CHECKS off, on (the default) or strict
 //   TILEC_SIM_SEED   the order in which warps run (default 0)
 //   TILEC_SIM_FORMS  a file, to which the instruction forms that ran are appended
 #ifndef TILEC_SIM_SIM_H

@@ -126,5 +126,6 @@ CUresult sim_context_device(CUdevice *device, CUcontext context) {
 }
 
 CUresult sim_synchronize_context(CUcontext context) {
-    return sim_check_context(or_current(context));
+    TRY(sim_check_context(or_current(context)));
+    return sim_check_captures(INTRUSION_CONTEXT_SYNC);
 }

@@ -7,6 +7,7 @@
 #include "sim/sim.h"
 
 #include <cuda.h>
+#include <pthread.h>
 
 // cuda.h renames these to their newest versions, but the old ones are exported too.
 #undef cuEventElapsedTime
@@ -18,6 +19,9 @@ typedef enum ObjectKind {
     OBJECT_EVENT,
     OBJECT_MODULE,
     OBJECT_FUNCTION,
+    OBJECT_CAPTURE, // a graph that its parent, a stream, is still recording
+    OBJECT_GRAPH,
+    OBJECT_EXECUTABLE,
 } ObjectKind;
 
 // The start of whatever a handle points to. Live ones are listed, so a stale handle is an error.
@@ -50,13 +54,29 @@ struct CUfunc_st {
     int max_dynamic_shared_bytes, carveout, allows_large_clusters;
 };
 
+struct CUstream_st {
+    Object object;
+    bool is_blocking;
+};
+
+typedef struct Node Node;
+
+struct CUgraph_st {
+    Object object;
+    Node *first, *last;
+    // While it is being captured:
+    CUstreamCaptureMode mode;
+    pthread_t thread;
+    bool is_invalid;
+};
+
 typedef struct Driver {
     bool is_initialised;
     const Gpu *chosen_gpu; // by sim_select_gpu
     Device device;
     Object *objects;
     CUcontext primary;
-    int primary_references;
+    int primary_references, captures;
     unsigned long long contexts_created;
     Heap heap;
 } Driver;
@@ -103,6 +123,7 @@ CUresult sim_error_string(CUresult error, const char **text);
 void *sim_create_object(ObjectKind kind, size_t size, Object *parent);
 CUresult sim_check_object(const void *handle, ObjectKind kind);
 void sim_destroy_object(Object *object);
+CUresult sim_destroy_handle(void *handle, ObjectKind kind);
 
 // device.c
 CUresult sim_set_up_device(void);
@@ -145,16 +166,33 @@ CUresult sim_fill(CUdeviceptr to, const void *value, size_t size, size_t count, 
 
 // stream.c
 CUresult sim_create_stream(CUstream *stream, unsigned flags);
-CUresult sim_destroy_stream(CUstream stream);
+bool sim_is_default_stream(CUstream stream);
 CUresult sim_check_stream(CUstream stream);
 CUresult sim_stream_context(CUstream stream, CUcontext *context);
-CUresult sim_capture_status(CUstream stream, CUstreamCaptureStatus *status);
 CUresult sim_wait_for_event(CUstream stream, CUevent event, unsigned flags);
 CUresult sim_create_event(CUevent *event, unsigned flags);
-CUresult sim_destroy_event(CUevent event);
 CUresult sim_record_event(CUevent event, CUstream stream);
 CUresult sim_check_event(CUevent event);
 CUresult sim_elapsed_time(float *milliseconds, CUevent start, CUevent end);
+
+// graph.c
+typedef CUresult Task(void *data);
+// Runs the task, or records it with a copy of its data if the stream is capturing.
+CUresult sim_submit(CUstream stream, Task *task, void *data, size_t size);
+// Each fails, and invalidates the capture, if one forbids the call.
+typedef enum Intrusion {
+    INTRUSION_LEGACY_STREAM,
+    INTRUSION_CONTEXT_SYNC,
+    INTRUSION_ALLOCATION,
+} Intrusion;
+CUresult sim_check_captures(Intrusion intrusion);
+CUresult sim_check_not_capturing(CUstream stream, const char *action);
+CUresult sim_begin_capture(CUstream stream, CUstreamCaptureMode mode);
+CUresult sim_end_capture(CUstream stream, CUgraph *graph);
+CUresult sim_capture_status(CUstream stream, CUstreamCaptureStatus *status);
+CUresult sim_instantiate(CUgraphExec *executable, CUgraph graph, unsigned long long flags);
+CUresult sim_launch_graph(CUgraphExec executable, CUstream stream);
+void sim_free_nodes(CUgraph graph);
 
 // module.c
 CUresult sim_load(CUmodule *module, const void *image, unsigned count, const CUjit_option *options,

@@ -30,6 +30,10 @@ static const Status statuses[] = {
     STATUS(CUDA_ERROR_MISALIGNED_ADDRESS, "a kernel accessed a misaligned address"),
     STATUS(CUDA_ERROR_LAUNCH_FAILED, "a kernel failed"),
     STATUS(CUDA_ERROR_NOT_SUPPORTED, "the simulator does not support this"),
+    STATUS(CUDA_ERROR_ILLEGAL_STATE, "the call does not suit the object's state"),
+    STATUS(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "the call is not allowed during a capture"),
+    STATUS(CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, "an earlier call invalidated the capture"),
+    STATUS(CUDA_ERROR_STREAM_CAPTURE_IMPLICIT, "the legacy stream would wait for a capture"),
     STATUS(CUDA_ERROR_INVALID_CLUSTER_SIZE, "invalid cluster size"),
 };
 

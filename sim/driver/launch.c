@@ -133,29 +133,55 @@ static CUresult copy_parameters(const Launch *launch, void **parameters, void **
     return CUDA_SUCCESS;
 }
 
+static CUresult read_checks(Launch *launch) {
+    static const char *const names[] = {
+        [CHECKS_OFF] = "off", [CHECKS_ON] = "on", [CHECKS_STRICT] = "strict"};
+    const char *name = getenv("TILEC_SIM_CHECKS");
+    for (launch->checks = CHECKS_OFF; launch->checks <= CHECKS_STRICT; launch->checks++)
+        if (strcmp(names[launch->checks], name && *name ? name : "on") == 0)
+            return CUDA_SUCCESS;
+    return sim_fail(CUDA_ERROR_INVALID_VALUE,
+                    "TILEC_SIM_CHECKS is '%s', but must be off, on or strict", name);
+}
+
 static CUresult read_settings(Launch *launch) {
     const char *seed = getenv("TILEC_SIM_SEED"), *forms = getenv("TILEC_SIM_FORMS");
     char *end = "";
     launch->seed = seed ? strtoull(seed, &end, 10) : 0;
     REQUIRE(!*end, "TILEC_SIM_SEED is '%s', but must be a number", seed);
     launch->forms_path = forms && *forms ? forms : NULL;
-    return CUDA_SUCCESS;
+    return read_checks(launch);
+}
+
+typedef struct LaunchTask {
+    CUfunction function;
+    Launch launch;
+    _Alignas(16) uint8_t parameters[MAX_PARAMETER_BYTES]; // a graph keeps only those in use
+} LaunchTask;
+
+static CUresult run_launch(void *data) {
+    LaunchTask *task = data;
+    TRY(sim_check_object(task->function, OBJECT_FUNCTION)); // a graph may outlive it
+    REQUIRE(task->function->kernel == task->launch.kernel, "the kernel has been unloaded");
+    TRY(read_settings(&task->launch));
+    task->launch.parameters = task->parameters;
+    Report report = {0};
+    return sim_run(&task->launch, &report) ? CUDA_SUCCESS : sim_fail_with(&report);
 }
 
 CUresult sim_launch(const CUlaunchConfig *config, CUfunction function, void **parameters,
                     void **extra) {
-    static _Alignas(64) uint8_t parameter_bytes[MAX_PARAMETER_BYTES]; // under the driver's lock
-    Launch launch;
+    static LaunchTask task; // under the driver's lock
     CUcontext context;
-    TRY(describe_launch(&launch, config, function));
+    TRY(describe_launch(&task.launch, config, function));
     TRY(sim_stream_context(config->hStream, &context));
     if (context != function->context)
         return sim_fail(CUDA_ERROR_INVALID_HANDLE, "the function was loaded in another context");
-    launch.parameters = parameter_bytes;
-    TRY(copy_parameters(&launch, parameters, extra));
-    TRY(read_settings(&launch));
-    Report report = {0};
-    return sim_run(&launch, &report) ? CUDA_SUCCESS : sim_fail_with(&report);
+    task.function = function;
+    task.launch.parameters = task.parameters;
+    TRY(copy_parameters(&task.launch, parameters, extra));
+    return sim_submit(config->hStream, run_launch, &task,
+                      offsetof(LaunchTask, parameters) + function->kernel->parameter_bytes);
 }
 
 static uint64_t least(uint64_t a, uint64_t b) {

@@ -14,7 +14,8 @@ void *sim_create_object(ObjectKind kind, size_t size, Object *parent) {
 }
 
 CUresult sim_check_object(const void *handle, ObjectKind kind) {
-    static const char *const names[] = {"context", "stream", "event", "module", "function"};
+    static const char *const names[] = {"context",  "stream",  "event", "module",
+                                        "function", "capture", "graph", "executable graph"};
     for (const Object *object = sim_driver.objects; object; object = object->next)
         if (object == handle && object->kind == kind)
             return CUDA_SUCCESS;
@@ -41,8 +42,17 @@ void sim_destroy_object(Object *object) {
             sim_free_module(((CUmodule)doomed)->module, &sim_driver.heap);
         else if (doomed->kind == OBJECT_CONTEXT)
             sim_heap_free_owned(&sim_driver.heap, doomed);
+        else if (doomed->kind >= OBJECT_CAPTURE)
+            sim_free_nodes((CUgraph)doomed);
+        sim_driver.captures -= doomed->kind == OBJECT_CAPTURE;
         is_done = doomed == object;
         *link = doomed->next;
         free(doomed);
     }
+}
+
+CUresult sim_destroy_handle(void *handle, ObjectKind kind) {
+    TRY(sim_check_object(handle, kind));
+    sim_destroy_object(handle);
+    return CUDA_SUCCESS;
 }

@@ -3,10 +3,6 @@
 
 #include <time.h>
 
-struct CUstream_st {
-    Object object;
-};
-
 struct CUevent_st {
     Object object;
     bool is_timed, is_recorded;
@@ -17,40 +13,32 @@ CUresult sim_create_stream(CUstream *stream, unsigned flags) {
     REQUIRE_POINTER(stream);
     REQUIRE(flags <= CU_STREAM_NON_BLOCKING, "unknown stream flags 0x%x", flags);
     *stream = sim_create_object(OBJECT_STREAM, sizeof **stream, &sim_current_context()->object);
-    return *stream ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
-}
-
-CUresult sim_destroy_stream(CUstream stream) {
-    TRY(sim_check_object(stream, OBJECT_STREAM));
-    sim_destroy_object(&stream->object);
+    if (!*stream)
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    (*stream)->is_blocking = flags != CU_STREAM_NON_BLOCKING;
     return CUDA_SUCCESS;
 }
 
-static bool is_default(CUstream stream) {
+bool sim_is_default_stream(CUstream stream) {
     return !stream || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
 }
 
 CUresult sim_check_stream(CUstream stream) {
-    return is_default(stream) ? sim_check_context(sim_current_context())
-                              : sim_check_object(stream, OBJECT_STREAM);
+    return sim_is_default_stream(stream) ? sim_check_context(sim_current_context())
+                                         : sim_check_object(stream, OBJECT_STREAM);
 }
 
 CUresult sim_stream_context(CUstream stream, CUcontext *context) {
     REQUIRE_POINTER(context);
     TRY(sim_check_stream(stream));
-    *context = is_default(stream) ? sim_current_context() : (CUcontext)stream->object.parent;
+    *context =
+        sim_is_default_stream(stream) ? sim_current_context() : (CUcontext)stream->object.parent;
     return CUDA_SUCCESS;
-}
-
-CUresult sim_capture_status(CUstream stream, CUstreamCaptureStatus *status) {
-    REQUIRE_POINTER(status);
-    *status = CU_STREAM_CAPTURE_STATUS_NONE;
-    return sim_check_stream(stream);
 }
 
 CUresult sim_wait_for_event(CUstream stream, CUevent event, unsigned flags) {
     REQUIRE(flags == CU_EVENT_WAIT_DEFAULT, "unknown wait flags 0x%x", flags);
-    TRY(sim_check_stream(stream));
+    TRY(sim_check_not_capturing(stream, "wait for an event"));
     return sim_check_event(event);
 }
 
@@ -69,15 +57,9 @@ CUresult sim_check_event(CUevent event) {
     return sim_check_object(event, OBJECT_EVENT);
 }
 
-CUresult sim_destroy_event(CUevent event) {
-    TRY(sim_check_event(event));
-    sim_destroy_object(&event->object);
-    return CUDA_SUCCESS;
-}
-
 CUresult sim_record_event(CUevent event, CUstream stream) {
     TRY(sim_check_event(event));
-    TRY(sim_check_stream(stream));
+    TRY(sim_check_not_capturing(stream, "record an event"));
     clock_gettime(CLOCK_MONOTONIC, &event->time);
     event->is_recorded = true;
     return CUDA_SUCCESS;

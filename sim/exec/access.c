@@ -1,5 +1,5 @@
 // Turns addresses into bytes, checking bounds and alignment.
-#include "sim/exec/memory.h"
+#include "sim/exec/races.h"
 
 #include <inttypes.h>
 
@@ -85,20 +85,99 @@ uint8_t *sim_find_bytes(Warp *warp, uint32_t lane, Space space, uint64_t address
     sim_fault(warp, (int)lane, FAILURE_ADDRESS, "this operand cannot be in shared memory");
 }
 
-void sim_access(Warp *warp, const Operand *address, Space space, uint32_t size, Access access,
-                uint32_t lanes, uint8_t *bytes[WARP_LANES]) {
-    EACH_BIT (lane, lanes) {
-        uint64_t at = address_of(warp, address, lane);
-        Space actual = space == SPACE_GENERIC ? space_of(at) : space;
-        if (actual == SPACE_SHARED || actual == SPACE_CLUSTER) {
-            SharedPlace place = sim_find_shared(warp, lane, actual, at, size, size);
-            sim_note_access(warp, lane, place, size, access);
-            bytes[lane] = place.block->shared + place.offset;
-        } else if (actual == SPACE_PARAM && access == ACCESS_WRITE) {
-            sim_fault(warp, (int)lane, FAILURE_ADDRESS, "a kernel's parameters cannot be written");
-        } else {
-            bytes[lane] = sim_find_bytes(warp, lane, space, at, size, size);
-        }
+// One instruction's way to its lanes' bytes. It keeps the region that the last lane reached, since
+// the next is nearly always in it too.
+typedef struct Reach {
+    Warp *warp;
+    uint32_t size;
+    Access access;
+    uint64_t start, starts; // an access may start at so many addresses, from `start`
+    uint8_t *bytes;         // at `start`
+    bool is_watched;
+    Visit visit;
+} Reach;
+
+static void set_region(Reach *reach, uint64_t address, uint8_t *bytes, uint64_t offset,
+                       uint64_t size) {
+    reach->start = address - offset;
+    reach->starts = size - reach->size + 1;
+    reach->bytes = bytes - offset;
+}
+
+static uint8_t *reach_shared(Reach *reach, uint32_t lane, Space space, uint64_t address) {
+    Warp *warp = reach->warp;
+    SharedPlace place = sim_find_shared(warp, lane, space, address, reach->size, reach->size);
+    set_region(reach, address, place.block->shared + place.offset,
+               place.offset - RESERVED_SHARED_BYTES,
+               warp->cluster->shared_end - RESERVED_SHARED_BYTES);
+    reach->is_watched = warp->cluster->checks;
+    if (reach->is_watched) {
+        Stamp stamp = stamp_now(warp, 1U << lane);
+        stamp.is_strong =
+            reach->access == ACCESS_UPDATE || warp->at->modifiers & (MOD_STRONG | MOD_RELEASE);
+        reach->visit = sim_begin_visit(warp, place.block, stamp.lanes, reach->access, stamp);
     }
-    warp->cluster->events += access == ACCESS_WRITE;
+    return place.block->shared + place.offset;
+}
+
+static uint8_t *reach_anew(Reach *reach, uint32_t lane, uint64_t address) {
+    Warp *warp = reach->warp;
+    Space space = warp->at->space, actual = space == SPACE_GENERIC ? space_of(address) : space;
+    if (actual == SPACE_SHARED || actual == SPACE_CLUSTER)
+        return reach_shared(reach, lane, actual, address);
+    if (actual == SPACE_PARAM && reach->access != ACCESS_READ)
+        sim_fault(warp, (int)lane, FAILURE_ADDRESS, "a kernel's parameters cannot be written");
+    uint8_t *bytes = sim_find_bytes(warp, lane, space, address, reach->size, reach->size);
+    const Launch *launch = warp->cluster->launch;
+    reach->is_watched = false;
+    reach->starts = 0; // each lane has its own local memory
+    if (actual == SPACE_GLOBAL)
+        set_region(reach, address, bytes, heap_offset(address),
+                   heap_allocation(launch->heap, address)->size);
+    else if (actual == SPACE_PARAM)
+        set_region(reach, address, bytes, (uint64_t)(bytes - launch->parameters),
+                   launch->kernel->parameter_bytes);
+    return bytes;
+}
+
+static inline uint8_t *reach_lane(Reach *reach, uint32_t lane, uint64_t address,
+                                  const uint8_t *value) {
+    bool is_near = address - reach->start < reach->starts && !(address & (reach->size - 1));
+    uint8_t *bytes =
+        is_near ? reach->bytes + (address - reach->start) : reach_anew(reach, lane, address);
+    if (reach->is_watched) {
+        Visit *visit = &reach->visit;
+        visit->lanes = visit->stamp.lanes = 1U << lane;
+        visit->value = value;
+        sim_visit_bytes(visit, (uint32_t)(bytes - visit->block->shared), reach->size);
+    }
+    return bytes;
+}
+
+void sim_access_at(Warp *warp, const uint64_t addresses[WARP_LANES], uint32_t size, Access access,
+                   uint32_t lanes, uint8_t *bytes[WARP_LANES]) {
+    Reach reach = {.warp = warp, .size = size, .access = access};
+    EACH_BIT (lane, lanes)
+        bytes[lane] = reach_lane(&reach, lane, addresses[lane], NULL);
+}
+
+// Each size is one move, so that a strong store is atomic on the host.
+static inline void copy_piece(uint8_t *to, const uint8_t *from, uint32_t size) {
+    switch (size) {
+    case 1: memcpy(to, from, 1); break;
+    case 2: memcpy(to, from, 2); break;
+    case 4: memcpy(to, from, 4); break;
+    case 8: memcpy(to, from, 8); break;
+    default: memcpy(to, from, 16); break;
+    }
+}
+
+void sim_store_at(Warp *warp, const uint64_t addresses[WARP_LANES], uint32_t size, uint32_t lanes,
+                  const Piece values[WARP_LANES]) {
+    Reach reach = {.warp = warp, .size = size, .access = ACCESS_WRITE};
+    EACH_BIT (lane, lanes) {
+        const uint8_t *value = values[lane].bytes;
+        copy_piece(reach_lane(&reach, lane, addresses[lane], value), value, size);
+    }
+    warp->cluster->events++;
 }

@@ -1,9 +1,5 @@
 // Builds a cluster's state once for each CPU thread, and resets it for each cluster of the grid.
-#include "sim/exec/memory.h"
-
-static size_t granule_count(const Cluster *cluster) {
-    return round_up(cluster->shared_end, GRANULE_BYTES) / GRANULE_BYTES;
-}
+#include "sim/exec/races.h"
 
 static void allocate_warp(Cluster *cluster, Warp *warp) {
     const Kernel *kernel = cluster->kernel;
@@ -18,6 +14,7 @@ void sim_allocate_cluster(Cluster *cluster) {
     const Launch *launch = cluster->launch;
     Arena *arena = &cluster->arena;
     cluster->kernel = launch->kernel;
+    cluster->checks = launch->checks;
     cluster->block_count = (uint32_t)volume(launch->cluster);
     cluster->block_warps = (uint32_t)round_up(volume(launch->block), WARP_LANES) / WARP_LANES;
     cluster->warp_count = cluster->block_count * cluster->block_warps;
@@ -28,10 +25,8 @@ void sim_allocate_cluster(Cluster *cluster) {
     cluster->blocks = ARENA_ARRAY(arena, Block, cluster->block_count);
     cluster->warps = ARENA_ARRAY(arena, Warp, cluster->warp_count);
     cluster->transfers_end = &cluster->transfers;
-    for (uint32_t rank = 0; rank < cluster->block_count; rank++) {
-        cluster->blocks[rank].shared = arena_alloc(arena, granule_count(cluster), GRANULE_BYTES);
-        cluster->blocks[rank].granules = ARENA_ARRAY(arena, Granule, granule_count(cluster));
-    }
+    for (uint32_t rank = 0; rank < cluster->block_count; rank++)
+        cluster->blocks[rank].shared = arena_alloc(arena, shared_granules(cluster), GRANULE_BYTES);
     for (uint32_t i = 0; i < cluster->warp_count; i++)
         allocate_warp(cluster, &cluster->warps[i]);
 }
@@ -102,11 +97,13 @@ static void start_warp(Cluster *cluster, Block *block, uint32_t index) {
                    .index = index,
                    .local = warp->local,
                    .register_limit = (uint32_t)round_up(sim_launch_registers(kernel), 8),
+                   .order = warp->order,
                    .copies = {warp->copies.items, 0, warp->copies.capacity},
                    .mma_registers = warp->mma_registers};
     sim_fill_garbage(warp->banks[BANK_REGISTERS], kernel->lasting_rows * sizeof(Row));
     sim_fill_garbage(warp->local, WARP_LANES * local_stride(kernel));
     memset(warp->mma_registers, 0, kernel->mma_rows * sizeof(MmaRegister));
+    sim_start_order(warp);
     VEC_EACH (special, kernel->specials)
         fill_special(warp, special);
 }
@@ -114,11 +111,13 @@ static void start_warp(Cluster *cluster, Block *block, uint32_t index) {
 static void start_block(Cluster *cluster, uint32_t rank) {
     const Launch *launch = cluster->launch;
     Block *block = &cluster->blocks[rank];
+    Block last = *block;
     *block = (Block){.rank = rank,
                      .live_warps = cluster->block_warps,
-                     .shared = block->shared,
-                     .granules = block->granules,
-                     .tmem.cells = block->tmem.cells,
+                     .shared = last.shared,
+                     .history = last.history,
+                     .exited = last.exited,
+                     .tmem.cells = last.tmem.cells,
                      .warps = &cluster->warps[(size_t)rank * cluster->block_warps]};
     uint32_t clusters[3];
     for (int axis = 0; axis < 3; axis++) {
@@ -127,14 +126,22 @@ static void start_block(Cluster *cluster, uint32_t rank) {
                           coordinate(rank, launch->cluster, axis);
     }
     sim_fill_garbage(block->shared, cluster->shared_end);
-    memset(block->granules, 0, granule_count(cluster) * sizeof(Granule));
+    sim_reset_clock(cluster, &block->exited);
+    for (int id = 0; id < NAMED_BARRIERS; id++)
+        block->barriers[id].clock = last.barriers[id].clock;
     for (uint32_t i = 0; i < cluster->block_warps; i++)
         start_warp(cluster, block, i);
+    sim_start_history(block);
 }
 
 void sim_start_cluster(Cluster *cluster, uint64_t index) {
     cluster->index = index;
     cluster->live_warps = cluster->warp_count;
+    cluster->byte_writes.count = 0;
+    sim_reset_clock(cluster, &cluster->flags);
+    sim_reset_clock(cluster, &cluster->exited);
+    sim_reset_clock(cluster, &cluster->arrivals[0]);
+    sim_reset_clock(cluster, &cluster->arrivals[1]);
     for (uint32_t rank = 0; rank < cluster->block_count; rank++)
         start_block(cluster, rank);
 }

@@ -3,9 +3,11 @@
 
 static void describe_instruction(Report *report, const Kernel *kernel, const Instruction *in) {
     sim_report(report, "PTX line %d", in->line);
+    const char *path = in->source.path;
     VEC_EACH (file, kernel->module->files)
-        if (file->number == in->source_file && in->source_line)
-            sim_report(report, " (%s:%d)", file->path, in->source_line);
+        path = !path && file->number == in->source.file ? file->path : path;
+    if (path && in->source.line)
+        sim_report(report, " (%s:%d)", path, in->source.line);
     sim_report(report, ": %s", in->text);
 }
 
@@ -31,6 +33,12 @@ void sim_raise_fault(Cluster *cluster) {
     longjmp(cluster->on_failure, 1);
 }
 
+void sim_raise_hazard(Cluster *cluster, const Instruction *other) {
+    sim_report(&cluster->report, "\n  see ");
+    describe_instruction(&cluster->report, cluster->kernel, other);
+    sim_raise_fault(cluster);
+}
+
 void sim_fault(Warp *warp, int lane, Failure failure, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
@@ -45,9 +53,7 @@ void sim_hazard(Warp *warp, int lane, const Instruction *other, const char *form
     va_start(arguments, format);
     sim_vreport(report, format, arguments);
     va_end(arguments);
-    sim_report(report, "\n  see ");
-    describe_instruction(report, warp->cluster->kernel, other);
-    sim_raise_fault(warp->cluster);
+    sim_raise_hazard(warp->cluster, other);
 }
 
 static const Instruction *waiting_at(const Warp *warp, uint32_t lane) {

@@ -2,6 +2,7 @@
 #ifndef TILEC_SIM_EXEC_MACHINE_H
 #define TILEC_SIM_EXEC_MACHINE_H
 
+#include "sim/exec/clock.h"
 #include "sim/exec/launch.h"
 
 #include <stdatomic.h>
@@ -16,15 +17,16 @@
 typedef struct Block Block;
 typedef struct Cluster Cluster;
 typedef struct Granule Granule;
+typedef struct Phases Phases;
+typedef struct Read Read;
 typedef struct TmemCells TmemCells;
-typedef struct TmemMma TmemMma;
 typedef struct Transfer Transfer;
 typedef struct Wgmma Wgmma;
 
 // One lane's cp.async.
 typedef struct Copy {
     const uint8_t *source;
-    uint32_t offset, group, sequence;
+    uint32_t offset, group, sequence, pc;
     uint8_t lane, size, source_size;
 } Copy;
 
@@ -40,7 +42,7 @@ typedef struct MmaRegister {
 enum { MMA_GROUP_HISTORY = 64 };
 
 typedef struct WarpMma {
-    uint32_t issued, retired, fences, commits;
+    uint32_t issued, retired, fences, fences_at_wait, commits;
     uint32_t issued_at_commit[MMA_GROUP_HISTORY];
     Wgmma *newest;
 } WarpMma;
@@ -51,17 +53,10 @@ typedef struct Warpgroup {
     uint32_t issued, retired;
 } Warpgroup;
 
-// A warp's loads from tensor memory, or its stores, since its last wait for them.
-typedef struct Unwaited {
-    const Instruction *last; // NULL if there are none
-    uint32_t first_column, end_column;
-    uint32_t turns;  // that the wait has lasted
-    uint64_t events; // the cluster's count, when the warp last looked
-} Unwaited;
-
 typedef struct WarpTmem {
-    Unwaited unwaited[2]; // by Access
-    uint32_t mmas_issued;
+    Time moves[2]; // by Access: the loads and stores issued
+    Time mmas_issued, last_mma[WARP_LANES];
+    Stamp followed;   // another warp's MMA, which ends before one of this warp's does
     uint32_t request; // which of the block's requests it is waiting for its peer to match
 } WarpTmem;
 
@@ -72,7 +67,6 @@ typedef struct Tmem {
     uint32_t last_size, requests;             // the latter counts paired allocs and deallocs
     bool is_relinquished;
     const Instruction *allocator, *first_user;
-    TmemMma *oldest; // of the MMAs in flight
 } Tmem;
 
 // A bit for each Mode.
@@ -97,8 +91,9 @@ struct Warp {
     uint32_t polled_offsets[WARP_LANES];
     const Instruction *polled_at[WARP_LANES];
 
-    uint64_t proxy_fenced_at[WARP_LANES];
-    uint32_t copy_commits[WARP_LANES], bulk_commits[WARP_LANES], copies_issued;
+    WarpOrder order;
+    uint32_t copy_commits[WARP_LANES], bulk_commits[WARP_LANES];
+    uint32_t copies_issued, copies_landed, stores_issued;
     VEC(Copy) copies;
     WarpMma mma;
     MmaRegister *mma_registers;
@@ -108,14 +103,29 @@ struct Warp {
 typedef struct NamedBarrier {
     uint32_t arrived, expected; // threads; 0 expects every live one
     uint32_t votes, voters;     // for bar.red
+    Clock clock;
 } NamedBarrier;
 
 enum { SHARED_RANK_SHIFT = 24, GRANULE_BYTES = 16 };
 
+// What races.c knows about a block's memory.
+typedef struct History {
+    Granule *granules;
+    Read **pages;   // by page, then by reader's slot; each is made on first use
+    uint8_t *slots; // 1 + the slot of each component
+    uint32_t slots_given;
+    VEC(Stamp) holds;
+} History;
+
+typedef struct ByteWrites {
+    Stamp at[GRANULE_BYTES];
+} ByteWrites;
+
 struct Block {
     uint32_t rank, id[3], live_warps, free_registers;
     uint8_t *shared; // indexed by offset, which counts the reserved bytes
-    Granule *granules;
+    History history;
+    Clock exited; // released by each thread as it exits
     Warp *warps;
     NamedBarrier barriers[NAMED_BARRIERS];
     Warpgroup warpgroups[MAX_BLOCK_THREADS / WARP_LANES / WARPGROUP_WARPS];
@@ -135,10 +145,13 @@ struct Cluster {
     uint64_t events; // counts whatever could end another warp's wait
     uint64_t executed;
     bool is_busy; // a warp gave way this round without waiting for anything in the cluster
-    uint64_t proxy_clock;
+    Checks checks;
+    Clock flags, exited;
+    Clock arrivals[2]; // at the cluster's barrier, by the parity of their number
+    VEC(Phases *) phases;
+    VEC(ByteWrites) byte_writes;
     Transfer *transfers, **transfers_end, *spare_transfers; // pending ones, oldest first
     Wgmma *spare_wgmmas;
-    TmemMma *spare_tmem_mmas;
     ModeSet *modes; // that each instruction ran in
     const atomic_bool *is_cancelled;
     Arena arena;
@@ -197,6 +210,8 @@ _Noreturn void sim_hazard(Warp *warp, int lane, const Instruction *other, const 
     PRINTF_LIKE(4);
 Report *sim_begin_fault(Warp *warp, int lane, Failure failure);
 _Noreturn void sim_raise_fault(Cluster *cluster);
+// Ends the report with the other instruction involved.
+_Noreturn void sim_raise_hazard(Cluster *cluster, const Instruction *other);
 _Noreturn void sim_report_deadlock(Cluster *cluster, const char *headline);
 
 // Hooks into the instruction families.

@@ -1,5 +1,7 @@
 #include "sim/exec/transfer.h"
 
+#include "sim/isa/mbarrier.h"
+
 Transfer *sim_add_transfer(Warp *warp, uint32_t lanes, TransferKind kind,
                            void (*finish)(Transfer *)) {
     Cluster *cluster = warp->cluster;
@@ -12,11 +14,20 @@ Transfer *sim_add_transfer(Warp *warp, uint32_t lanes, TransferKind kind,
                            .warp = warp,
                            .in = warp->at,
                            .lanes = lanes,
+                           .issued = transfer->issued,
                            .staging = transfer->staging,
                            .staging_size = transfer->staging_size};
+    sim_reset_clock(cluster, &transfer->issued);
+    sim_release(warp, lanes, transfer->issued);
     *cluster->transfers_end = transfer;
     cluster->transfers_end = &transfer->next;
     return transfer;
+}
+
+void sim_signal_transfer(Transfer *transfer, int64_t arrivals, int64_t bytes) {
+    sim_note_async_arrival(transfer->warp, transfer->lanes, transfer->mbarrier, transfer->issued);
+    sim_update_mbarrier(transfer->warp, first_lane(transfer->lanes), transfer->mbarrier, arrivals,
+                        bytes);
 }
 
 void sim_finish_transfer(Cluster *cluster, Transfer **link) {

@@ -3,7 +3,7 @@
 #ifndef TILEC_SIM_EXEC_TRANSFER_H
 #define TILEC_SIM_EXEC_TRANSFER_H
 
-#include "sim/exec/memory.h"
+#include "sim/exec/phases.h"
 #include "sim/tensor_map.h"
 
 typedef enum TransferKind {
@@ -21,7 +21,9 @@ struct Transfer {
     Warp *warp;
     const Instruction *in;
     uint32_t lanes;
-    uint32_t group;       // a store's bulk group; how many cp.asyncs or MMAs precede an arrival
+    uint32_t group;       // a store's bulk group; how many cp.asyncs precede an arrival
+    Time sequence;        // of a store, among its warp's
+    Clock issued;         // what its issuer had done; kept when the transfer is reused
     SharedPlace data;     // only the block, for an arrival
     SharedPlace mbarrier; // in no block, for a store
     TensorMap map;
@@ -33,6 +35,8 @@ struct Transfer {
 // Appends a transfer that the warp's current instruction issues.
 Transfer *sim_add_transfer(Warp *warp, uint32_t lanes, TransferKind kind,
                            void (*finish)(Transfer *));
+// Signals the transfer's mbarrier, to which it passes on `issued`.
+void sim_signal_transfer(Transfer *transfer, int64_t arrivals, int64_t bytes);
 // Finishes and unlinks `*link`.
 void sim_finish_transfer(Cluster *cluster, Transfer **link);
 // Finishes the oldest that signals an mbarrier which is being waited for, else the oldest that

@@ -3,6 +3,7 @@
 #include "sim/exec/transfer.h"
 
 void sim_exit_lanes(Warp *warp, uint32_t lanes) {
+    sim_release(warp, lanes, warp->block->exited);
     warp->live &= ~lanes;
     warp->polling &= ~lanes;
     warp->redirected |= lanes;
@@ -10,6 +11,7 @@ void sim_exit_lanes(Warp *warp, uint32_t lanes) {
     if (warp->live)
         return;
     sim_check_wgmma_at_exit(warp);
+    sim_join(warp->cluster, warp->cluster->exited, warp->block->exited);
     warp->cluster->live_warps--;
     if (--warp->block->live_warps) {
         sim_recheck_barriers(warp->block);
@@ -17,6 +19,7 @@ void sim_exit_lanes(Warp *warp, uint32_t lanes) {
     }
     sim_check_tmem_at_exit(warp);
     sim_settle_transfers(warp);
+    sim_check_block_exit(warp);
 }
 
 static uint32_t lowest_pc(const Warp *warp, uint32_t lanes, uint32_t from) {
@@ -73,6 +76,7 @@ static uint32_t converged_lanes(Warp *warp, const Instruction *in, uint32_t path
 static uint32_t run_path(Warp *warp, uint32_t path, uint32_t pc, uint32_t end) {
     const Instruction *code = warp->cluster->kernel->code.items;
     ModeSet *modes = warp->cluster->modes;
+    bool is_checked = warp->cluster->checks;
     warp->redirected = 0;
     for (; pc < end && !warp->redirected; pc++) {
         const Instruction *in = warp->at = &code[pc];
@@ -81,7 +85,9 @@ static uint32_t run_path(Warp *warp, uint32_t path, uint32_t pc, uint32_t end) {
             lanes = converged_lanes(warp, in, path, lanes);
         if (!lanes)
             continue;
-        if (in->touches_mma_register)
+        if (in->convergence)
+            converge(warp, lanes);
+        if (is_checked && in->touches_mma_register)
             sim_check_mma_registers(warp, in);
         modes[pc] |= 1U << MODE_PLAIN;
         in->run(warp, in, lanes);

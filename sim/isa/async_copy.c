@@ -29,6 +29,7 @@ HANDLER(start_copy) {
         Copy copy = {.offset = place.offset,
                      .group = warp->copy_commits[lane],
                      .sequence = warp->copies_issued,
+                     .pc = pc_of(warp, in),
                      .lane = (uint8_t)lane,
                      .size = (uint8_t)size,
                      .source_size = (uint8_t)source_size(warp, in, lane, size)};
@@ -36,7 +37,11 @@ HANDLER(start_copy) {
             copy.source =
                 sim_find_bytes(warp, lane, SPACE_GLOBAL, address_of(warp, &in->operands[1], lane),
                                copy.source_size, size);
-        begin_async_write(warp, lane, place, size);
+        if (warp->cluster->checks) {
+            Visit visit = sim_begin_visit(warp, place.block, 1U << lane, ACCESS_WRITE,
+                                          stamp_of(warp, 1U << lane, STRAND_COPIES, NEVER));
+            sim_visit_bytes(&visit, place.offset, size);
+        }
         VEC_PUSH(&warp->cluster->arena, warp->copies, copy);
     }
     warp->copies_issued++;
@@ -55,7 +60,12 @@ static void finish_copy(Warp *warp, const Copy *copy) {
     memset(bytes, 0, copy->size);
     if (copy->source_size)
         memcpy(bytes, copy->source, copy->source_size);
-    end_async_write((SharedPlace){warp->block, copy->offset}, copy->size);
+    Stamp stamp = stamp_of(warp, 1U << copy->lane, STRAND_COPIES, copy->sequence + 1);
+    stamp.pc = copy->pc;
+    if (warp->cluster->checks)
+        sim_land_bytes(warp->block, copy->offset, copy->size, stamp);
+    if (stamp.time > warp->copies_landed)
+        warp->copies_landed = stamp.time;
 }
 
 // Finishes the lanes' copies that were issued before `sequence` and have been followed by at least
@@ -79,27 +89,29 @@ HANDLER(commit_group) {
 
 HANDLER(wait_group) {
     finish_copies(warp, lanes, warp->copies_issued, (uint32_t)in->operands[0].value + 1);
+    warp->order.copies_waited = warp->copies_landed;
 }
 
 HANDLER(wait_all) {
     finish_copies(warp, lanes, warp->copies_issued, 0);
+    warp->order.copies_waited = warp->copies_landed;
 }
 
 static void finish_arrival(Transfer *transfer) {
     finish_copies(transfer->warp, transfer->lanes, transfer->group, 0);
-    EACH_BIT (lane, transfer->lanes)
-        sim_update_mbarrier(transfer->warp, lane, transfer->mbarrier, -1, 0);
+    advance(transfer->warp->cluster, transfer->issued,
+            stamp_of(transfer->warp, transfer->lanes, STRAND_COPIES, transfer->group));
+    for (int i = __builtin_popcount(transfer->lanes); i > 0; i--)
+        sim_signal_transfer(transfer, -1, 0);
 }
 
 HANDLER(arrive_when_copied) {
-    Transfer *transfer = NULL;
-    EACH_BIT (lane, lanes) {
-        SharedPlace place = sim_find_mbarrier(warp, lane, in->space, in->operands);
+    while (lanes) {
+        SharedPlace place;
+        uint32_t users = sim_take_mbarrier_users(warp, in->operands, &lanes, &place);
         if (!has(in, MOD_NOINC))
-            sim_update_mbarrier(warp, lane, place, 1, 0);
-        if (!transfer || transfer->mbarrier.offset != place.offset)
-            transfer = sim_add_transfer(warp, 0, TRANSFER_COPY_ARRIVAL, finish_arrival);
-        transfer->lanes |= 1U << lane;
+            sim_update_mbarrier(warp, first_lane(users), place, __builtin_popcount(users), 0);
+        Transfer *transfer = sim_add_transfer(warp, users, TRANSFER_COPY_ARRIVAL, finish_arrival);
         transfer->group = warp->copies_issued;
         transfer->data.block = place.block;
         transfer->mbarrier = place;

@@ -1,5 +1,6 @@
 // atom and red. They are atomic on the host too, since other clusters run on other CPU threads.
 #include "sim/exec/memory.h"
+#include "sim/exec/order.h"
 #include "sim/isa/family.h"
 #include "sim/isa/floats.h"
 
@@ -70,9 +71,11 @@ HANDLER(atomic) {
     const Operand *address = &in->operands[returns_old_value(in) ? in->number : 0];
     uint8_t *bytes[WARP_LANES];
     uint32_t size = (uint32_t)type_bits(in) / 8;
-    uint64_t events = warp->cluster->events;
     bool has_changed = false;
-    sim_access(warp, address, in->space, size * in->number, ACCESS_WRITE, lanes, bytes);
+    sim_access(warp, address, size * in->number, ACCESS_UPDATE, lanes, bytes);
+    sim_write_flag(warp, lanes);
+    if (returns_old_value(in))
+        sim_read_flag(warp, lanes);
     EACH_BIT (lane, lanes) {
         for (size_t i = 0; i < in->number; i++) {
             uint64_t old = update(in, bytes[lane] + i * size,
@@ -82,8 +85,8 @@ HANDLER(atomic) {
                 write_lane(warp, &in->operands[i], lane, old);
         }
     }
+    warp->cluster->events += has_changed;
     if (!has_changed) { // it may be spinning on a lock
-        warp->cluster->events = events;
         warp->cluster->is_busy = true;
         give_way(warp, lanes);
     }

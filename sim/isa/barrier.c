@@ -1,4 +1,5 @@
 // The barriers of a warp, a block and a cluster.
+#include "sim/exec/order.h"
 #include "sim/isa/family.h"
 
 // Lanes may meet from different places in the code, as long as each is at an instruction like this.
@@ -23,6 +24,8 @@ HANDLER(sync_lanes) {
         uint32_t members = read_u32(warp, in, 0, lane) & warp->live;
         leaving |= members & ~present ? 0 : members | 1U << lane;
     }
+    if (leaving)
+        sim_sync_lanes(warp, leaving);
     if (leaving == lanes)
         return;
     stall(warp, lanes);
@@ -41,6 +44,8 @@ static void wake(Warp *warp, const NamedBarrier *barrier) {
         EACH_BIT (lane, warp->live)
             write_lane(warp, in->operands, lane, result);
     }
+    sim_sync_lanes(warp, warp->live);
+    sim_acquire(warp, warp->live, barrier->clock);
     warp->is_parked = false;
     step_past(warp, warp->live);
 }
@@ -49,10 +54,12 @@ static void release_if_complete(Block *block, uint32_t id) {
     NamedBarrier *barrier = &block->barriers[id];
     if (barrier->arrived < expected_threads(block, barrier))
         return;
+    if (!barrier->expected) // threads that have exited count as having arrived
+        sim_join(block->warps->cluster, barrier->clock, block->exited);
     for (uint32_t i = 0; i < block->warps->cluster->block_warps; i++)
         if (block->warps[i].is_parked && block->warps[i].barrier == id)
             wake(&block->warps[i], barrier);
-    *barrier = (NamedBarrier){0};
+    *barrier = (NamedBarrier){.clock = barrier->clock};
 }
 
 void sim_recheck_barriers(Block *block) {
@@ -80,6 +87,9 @@ static uint32_t count_arrival(Warp *warp, uint32_t lane, int first, bool has_cou
         expected_threads(warp->block, barrier) != expected_threads(warp->block, &own))
         sim_fault(warp, -1, FAILURE_MISUSE, "barrier %u is in use with a count of %u, not %u", id,
                   expected_threads(warp->block, barrier), expected_threads(warp->block, &own));
+    if (!barrier->arrived)
+        sim_reset_clock(warp->cluster, &barrier->clock);
+    sim_release(warp, warp->live, barrier->clock);
     barrier->expected = expected;
     barrier->arrived += WARP_LANES;
     warp->cluster->events++;
@@ -115,6 +125,11 @@ HANDLER(sync_and_reduce) {
 HANDLER(arrive_in_cluster) {
     if (warp->cluster_arrivals++ != warp->cluster_waits)
         sim_fault(warp, -1, FAILURE_MISUSE, "the warp has not waited since its last arrival");
+    Clock arrivals = warp->cluster->arrivals[warp->cluster_waits % 2];
+    if (has(in, MOD_STRONG)) // .relaxed
+        sim_join(warp->cluster, arrivals, warp->order.fenced);
+    else
+        sim_release(warp, lanes, arrivals);
     warp->cluster->events++;
 }
 
@@ -127,7 +142,8 @@ HANDLER(wait_for_cluster) {
             return;
         }
     }
-    warp->cluster_waits++;
+    sim_acquire(warp, lanes, cluster->arrivals[warp->cluster_waits++ % 2]);
+    sim_acquire(warp, lanes, cluster->exited);
 }
 
 #define ALIGNED(opcode, suffix, signature, handler)                    \

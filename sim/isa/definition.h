@@ -58,6 +58,7 @@ struct Definition {
     X(async_copy)               \
     X(tma)                      \
     X(mma)                      \
+    X(wmma)                     \
     X(wgmma)                    \
     X(tcgen05_alloc)            \
     X(tcgen05_access)           \

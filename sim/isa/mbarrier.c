@@ -3,7 +3,7 @@
 #include "sim/exec/transfer.h"
 #include "sim/isa/family.h"
 
-enum { MBARRIER_BYTES = 8, MOST_PENDING = (1 << 20) - 1 };
+enum { MOST_PENDING = (1 << 20) - 1 };
 
 // It lives in the program's own eight bytes, and is also the token that an arrival returns.
 typedef union Mbarrier {
@@ -18,21 +18,6 @@ static Mbarrier *mbarrier_at(SharedPlace place) {
     return (Mbarrier *)(place.block->shared + place.offset);
 }
 
-static uint8_t *validity(SharedPlace place) {
-    return &granule_at(place)->mbarriers;
-}
-
-static uint8_t validity_bit(SharedPlace place) {
-    return (uint8_t)(1 << place.offset / MBARRIER_BYTES % 2);
-}
-
-static void check_initialised(Warp *warp, uint32_t lane, SharedPlace place) {
-    if (!(*validity(place) & validity_bit(place)))
-        sim_fault(warp, (int)lane, FAILURE_MISUSE,
-                  "shared address 0x%x of the block of rank %u holds no initialised mbarrier",
-                  place.offset, place.block->rank);
-}
-
 static SharedPlace find_place(Warp *warp, uint32_t lane, Space space, const Operand *address) {
     return sim_find_shared(warp, lane, space, address_of(warp, address, lane), MBARRIER_BYTES,
                            MBARRIER_BYTES);
@@ -40,7 +25,7 @@ static SharedPlace find_place(Warp *warp, uint32_t lane, Space space, const Oper
 
 SharedPlace sim_mbarrier_at(Warp *warp, uint32_t lane, Space space, uint64_t address) {
     SharedPlace place = sim_find_shared(warp, lane, space, address, MBARRIER_BYTES, MBARRIER_BYTES);
-    check_initialised(warp, lane, place);
+    sim_note_mbarrier_use(warp, 1U << lane, place);
     return place;
 }
 
@@ -58,7 +43,6 @@ uint32_t sim_multicast_ranks(Warp *warp, uint32_t lane, const Operand *mask) {
 
 void sim_update_mbarrier(Warp *warp, uint32_t lane, SharedPlace place, int64_t arrivals,
                          int64_t bytes) {
-    check_initialised(warp, lane, place);
     Mbarrier *mbarrier = mbarrier_at(place);
     int64_t pending = mbarrier->pending + arrivals;
     bytes += mbarrier->bytes;
@@ -71,6 +55,7 @@ void sim_update_mbarrier(Warp *warp, uint32_t lane, SharedPlace place, int64_t a
     if (!pending && !bytes) {
         mbarrier->parity = !mbarrier->parity;
         mbarrier->pending = mbarrier->expected;
+        sim_note_phase_end(warp, lane, place);
     }
     warp->cluster->events++;
 }
@@ -105,9 +90,8 @@ HANDLER(initialise) {
         SharedPlace place = find_place(warp, lane, in->space, in->operands);
         uint64_t count = (uint64_t)read_count(warp, 1, lane);
         check_unsignalled(warp, lane, place);
-        sim_note_access(warp, lane, place, MBARRIER_BYTES, ACCESS_WRITE);
+        sim_note_mbarrier_init(warp, lane, place);
         *mbarrier_at(place) = (Mbarrier){{.expected = count, .pending = count}};
-        *validity(place) |= validity_bit(place);
     }
 }
 
@@ -115,25 +99,50 @@ HANDLER(invalidate) {
     EACH_BIT (lane, lanes) {
         SharedPlace place = find_place(warp, lane, in->space, in->operands);
         check_unsignalled(warp, lane, place);
-        *validity(place) &= (uint8_t)~validity_bit(place);
+        sim_note_mbarrier_inval(warp, lane, place);
+    }
+}
+
+uint32_t sim_take_mbarrier_users(Warp *warp, const Operand *address, uint32_t *rest,
+                                 SharedPlace *place) {
+    uint64_t first = read_lane(warp, address, first_lane(*rest));
+    uint32_t users = 0;
+    EVERY_LANE (lane)
+        users |= (uint32_t)(read_lane(warp, address, (uint32_t)lane) == first) << lane;
+    users &= *rest;
+    *rest &= ~users;
+    *place = find_place(warp, first_lane(users), warp->at->space, address);
+    sim_note_mbarrier_use(warp, users, *place);
+    return users;
+}
+
+static void signal_each(Warp *warp, uint32_t lanes, const Operand *address,
+                        void (*signal)(Warp *, uint32_t lane, SharedPlace)) {
+    while (lanes) {
+        SharedPlace place;
+        uint32_t users = sim_take_mbarrier_users(warp, address, &lanes, &place);
+        sim_note_arrival(warp, users, place);
+        EACH_BIT (lane, users)
+            signal(warp, lane, place);
     }
 }
 
 enum { EXPECT, COMPLETE };
 
+static void add_bytes(Warp *warp, uint32_t lane, SharedPlace place) {
+    int64_t bytes = read_u32(warp, warp->at, 1, lane);
+    sim_update_mbarrier(warp, lane, place, 0, warp->at->variant == EXPECT ? bytes : -bytes);
+}
+
 HANDLER(change_bytes) {
-    EACH_BIT (lane, lanes) {
-        int64_t bytes = read_u32(warp, in, 1, lane);
-        sim_update_mbarrier(warp, lane, sim_find_mbarrier(warp, lane, in->space, in->operands), 0,
-                            in->variant == EXPECT ? bytes : -bytes);
-    }
+    signal_each(warp, lanes, in->operands, add_bytes);
 }
 
 enum { ARRIVE, ARRIVE_AND_DROP };
 
-static void arrive_once(Warp *warp, uint32_t lane, int64_t count, int64_t bytes) {
+static void arrive_once(Warp *warp, uint32_t lane, SharedPlace place, int64_t count,
+                        int64_t bytes) {
     const Instruction *in = warp->at;
-    SharedPlace place = sim_find_mbarrier(warp, lane, in->space, &in->operands[1]);
     Mbarrier *mbarrier = mbarrier_at(place), before = *mbarrier;
     if (in->variant == ARRIVE_AND_DROP)
         mbarrier->expected -= (uint64_t)count;
@@ -143,14 +152,20 @@ static void arrive_once(Warp *warp, uint32_t lane, int64_t count, int64_t bytes)
     write_lane(warp, in->operands, lane, before.token);
 }
 
+static void arrive_with_count(Warp *warp, uint32_t lane, SharedPlace place) {
+    arrive_once(warp, lane, place, warp->at->operand_count == 3 ? read_count(warp, 2, lane) : 1, 0);
+}
+
+static void arrive_with_bytes(Warp *warp, uint32_t lane, SharedPlace place) {
+    arrive_once(warp, lane, place, 1, read_u32(warp, warp->at, 2, lane));
+}
+
 HANDLER(arrive) {
-    EACH_BIT (lane, lanes)
-        arrive_once(warp, lane, in->operand_count == 3 ? read_count(warp, 2, lane) : 1, 0);
+    signal_each(warp, lanes, &in->operands[1], arrive_with_count);
 }
 
 HANDLER(arrive_and_expect) {
-    EACH_BIT (lane, lanes)
-        arrive_once(warp, lane, 1, read_u32(warp, in, 2, lane));
+    signal_each(warp, lanes, &in->operands[1], arrive_with_bytes);
 }
 
 static uint64_t awaited_parity(Warp *warp, const Instruction *in, uint32_t lane) {
@@ -161,18 +176,20 @@ static uint64_t awaited_parity(Warp *warp, const Instruction *in, uint32_t lane)
 // A failed test ends the lane's turn, since the program is about to try again.
 HANDLER(test_phase) {
     uint32_t failed = 0;
-    uint64_t last_address = 0;
-    SharedPlace place = {0};
-    EACH_BIT (lane, lanes) {
-        uint64_t address = address_of(warp, &in->operands[1], lane);
-        if (!place.block || address != last_address)
-            place = sim_find_mbarrier(warp, lane, in->space, &in->operands[1]);
+    for (uint32_t rest = lanes; rest;) {
+        SharedPlace place;
+        uint32_t users = sim_take_mbarrier_users(warp, &in->operands[1], &rest, &place);
         if (place.block != warp->block)
-            sim_fault(warp, (int)lane, FAILURE_MISUSE, "the mbarrier is in another block");
-        last_address = address;
-        failed |= (uint32_t)(mbarrier_at(place)->parity == awaited_parity(warp, in, lane)) << lane;
-        warp->polled_offsets[lane] = place.offset;
-        warp->polled_at[lane] = in;
+            sim_fault(warp, (int)first_lane(users), FAILURE_MISUSE,
+                      "the mbarrier is in another block");
+        uint64_t parity = mbarrier_at(place)->parity;
+        EACH_BIT (lane, users) {
+            failed |= (uint32_t)(parity == awaited_parity(warp, in, lane)) << lane;
+            warp->polled_offsets[lane] = place.offset;
+            warp->polled_at[lane] = in;
+        }
+        if (users & ~failed)
+            sim_note_passed_wait(warp, users & ~failed, place);
     }
     write_predicate(warp, in->operands, ~failed, lanes);
     warp->polling = (warp->polling & ~lanes) | failed;

@@ -1,49 +1,67 @@
 // Ordinary loads and stores, and fences.
-#include "sim/exec/memory.h"
+#include "sim/exec/phases.h"
 #include "sim/isa/family.h"
 
-static uint64_t load_bytes(const uint8_t *bytes, uint32_t size) {
-    switch (size) {
-    case 1: return *bytes;
-    case 2: return *(const uint16_t *)bytes;
-    case 4: return *(const uint32_t *)bytes;
-    default: return *(const uint64_t *)bytes;
+#define GATHER(Cell, Element) \
+    EACH_BIT (lane, lanes)    \
+    ((Cell *)row)[lane] = (Cell)((const Element *)bytes[lane])[index]
+#define GATHER_INTO(Cell)                                     \
+    switch (is_signed(in) ? -type_bits(in) : type_bits(in)) { \
+    case 8: GATHER(Cell, uint8_t); break;                     \
+    case -8: GATHER(Cell, int8_t); break;                     \
+    case 16: GATHER(Cell, uint16_t); break;                   \
+    case -16: GATHER(Cell, int16_t); break;                   \
+    case 32: GATHER(Cell, uint32_t); break;                   \
+    case -32: GATHER(Cell, int32_t); break;                   \
+    default: GATHER(Cell, uint64_t); break;                   \
     }
+
+// Loads one element of a vector into its register.
+static void gather(Warp *warp, const Instruction *in, uint32_t lanes, uint8_t *const *bytes,
+                   int index) {
+    void *row = row_of(warp, &in->operands[index]);
+    if (in->operands[index].bits == 64)
+        GATHER_INTO(uint64_t)
+    else
+        GATHER_INTO(uint32_t)
 }
 
-static void store_bytes(uint8_t *bytes, uint32_t size, uint64_t value) {
-    switch (size) {
-    case 1: *bytes = (uint8_t)value; break;
-    case 2: *(uint16_t *)bytes = (uint16_t)value; break;
-    case 4: *(uint32_t *)bytes = (uint32_t)value; break;
-    default: *(uint64_t *)bytes = value; break;
-    }
+static uint32_t access_size(const Instruction *in) {
+    return (uint32_t)type_bits(in) / 8 * in->number;
 }
 
 HANDLER(load) {
     uint8_t *bytes[WARP_LANES];
-    uint32_t size = (uint32_t)type_bits(in) / 8;
-    sim_access(warp, &in->operands[in->number], in->space, size * in->number, ACCESS_READ, lanes,
-               bytes);
-    for (size_t i = 0; i < in->number; i++)
-        EACH_BIT (lane, lanes)
-            write_lane(warp, &in->operands[i], lane,
-                       extend(load_bytes(bytes[lane] + i * size, size), in->type));
+    sim_access(warp, &in->operands[in->number], access_size(in), ACCESS_READ, lanes, bytes);
+    for (int i = 0; i < in->number; i++)
+        gather(warp, in, lanes, bytes, i);
     if (has(in, MOD_STRONG)) {
         atomic_thread_fence(memory_order_acquire);
+        sim_read_flag(warp, lanes);
         warp->cluster->is_busy = true;
         give_way(warp, lanes);
     }
 }
 
+#define SCATTER(Element) \
+    EVERY_LANE (lane)    \
+    ((Element *)values[lane].bytes)[i] = (Element)read_lane(warp, &from, (uint32_t)lane)
+
 HANDLER(store) {
-    uint8_t *bytes[WARP_LANES];
-    uint32_t size = (uint32_t)type_bits(in) / 8;
-    sim_access(warp, in->operands, in->space, size * in->number, ACCESS_WRITE, lanes, bytes);
+    Piece values[WARP_LANES];
+    for (int i = 0; i < in->number; i++) {
+        Operand from = in->operands[1 + i];
+        switch (type_bits(in)) {
+        case 8: SCATTER(uint8_t); break;
+        case 16: SCATTER(uint16_t); break;
+        case 32: SCATTER(uint32_t); break;
+        default: SCATTER(uint64_t); break;
+        }
+    }
     atomic_thread_fence(memory_order_release);
-    EACH_BIT (lane, lanes)
-        for (size_t i = 0; i < in->number; i++)
-            store_bytes(bytes[lane] + i * size, size, read_lane(warp, &in->operands[1 + i], lane));
+    sim_store(warp, in->operands, access_size(in), lanes, values);
+    if (has(in, MOD_STRONG | MOD_RELEASE))
+        sim_write_flag(warp, lanes);
 }
 
 static const char *check_access(Instruction *in) {
@@ -54,12 +72,16 @@ static const char *check_access(Instruction *in) {
 // Other clusters run on other CPU threads.
 HANDLER(fence) {
     atomic_thread_fence(memory_order_seq_cst);
+    sim_release(warp, lanes, warp->order.fenced);
+}
+
+HANDLER(fence_mbarrier_inits) {
+    sim_fence_mbarrier_inits(warp);
+    sim_release(warp, lanes, warp->order.fenced);
 }
 
 HANDLER(fence_async_proxy) {
-    warp->cluster->proxy_clock++;
-    EACH_BIT (lane, lanes)
-        warp->proxy_fenced_at[lane] = warp->cluster->proxy_clock;
+    sim_fence_async_proxy(warp, lanes);
 }
 
 HANDLER(create_policy) {
@@ -88,7 +110,7 @@ const Definition sim_memory_instructions[] = {
         .needs = NEEDS_SM_80),
     ROW("membar cta|gl|sys", "", fence),
     ROW("fence ?sc|acq_rel|acquire|release " SCOPES, "", fence),
-    ROW("fence.mbarrier_init release cluster", "", do_nothing, .needs = NEEDS_SM_90),
+    ROW("fence.mbarrier_init release cluster", "", fence_mbarrier_inits, .needs = NEEDS_SM_90),
     ROW("fence.proxy.async ?shared|shared::cluster", "", fence_async_proxy, .needs = NEEDS_SM_90),
     ROW("fence.proxy.async global", "", fence, .needs = NEEDS_SM_90),
     ROW("fence.proxy.tensormap::generic release " SCOPES, "", fence, .needs = NEEDS_SM_90),

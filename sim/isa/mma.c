@@ -1,5 +1,6 @@
 // A warp's own matrix instructions: ldmatrix, stmatrix and mma.sync.
 #include "sim/exec/memory.h"
+#include "sim/exec/order.h"
 #include "sim/isa/family.h"
 #include "sim/isa/matrix.h"
 
@@ -8,12 +9,10 @@ enum { SIDE = 8, ROW_BYTES = 16 }; // of an 8 x 8 matrix of halves
 // A register's 32 lanes, read as halves, are such a matrix in row-major order.
 typedef uint16_t Square[SIDE][SIDE];
 
-static void find_rows(Warp *warp, const Operand *address, Access access, uint32_t lanes,
-                      uint8_t *rows[WARP_LANES]) {
-    const Instruction *in = warp->at;
+// The lanes that give a row's address.
+static uint32_t row_lanes(Warp *warp, uint32_t lanes) {
     require_full_warp(warp, lanes);
-    sim_access(warp, address, in->space, ROW_BYTES, access,
-               ALL_LANES >> (WARP_LANES - SIDE * in->number), rows);
+    return ALL_LANES >> (WARP_LANES - SIDE * warp->at->number);
 }
 
 static void copy_square(void *to, const void *from, bool transposes) {
@@ -25,7 +24,9 @@ static void copy_square(void *to, const void *from, bool transposes) {
 
 HANDLER(load_matrices) {
     uint8_t *rows[WARP_LANES];
-    find_rows(warp, &in->operands[in->number], ACCESS_READ, lanes, rows);
+    sim_access(warp, &in->operands[in->number], ROW_BYTES, ACCESS_READ, row_lanes(warp, lanes),
+               rows);
+    converge(warp, lanes); // the access is the whole warp's
     for (int i = 0; i < in->number; i++) {
         Square square;
         for (int row = 0; row < SIDE; row++)
@@ -35,14 +36,11 @@ HANDLER(load_matrices) {
 }
 
 HANDLER(store_matrices) {
-    uint8_t *rows[WARP_LANES];
-    find_rows(warp, in->operands, ACCESS_WRITE, lanes, rows);
-    for (int i = 0; i < in->number; i++) {
-        Square square;
-        copy_square(square, source(warp, in, 1 + i), has(in, MOD_TRANS));
-        for (int row = 0; row < SIDE; row++)
-            memcpy(rows[i * SIDE + row], square[row], ROW_BYTES);
-    }
+    Piece rows[WARP_LANES];
+    for (size_t i = 0; i < in->number; i++)
+        copy_square(&rows[i * SIDE], source(warp, in, 1 + (int)i), has(in, MOD_TRANS));
+    sim_store(warp, in->operands, ROW_BYTES, row_lanes(warp, lanes), rows);
+    converge(warp, lanes);
 }
 
 HANDLER(transpose_matrix) {

@@ -35,16 +35,15 @@ static uint32_t line_offset(const SharedMatrix *matrix, uint32_t tile, uint32_t 
 }
 
 void sim_read_shared_tile(Warp *warp, const SharedMatrix *matrix, uint32_t tile,
-                          uint32_t held[TILE_LINES], uint16_t lines[2][CHUNK][CHUNK]) {
+                          uint32_t offsets[TILE_LINES], uint16_t lines[2][CHUNK][CHUNK]) {
     for (uint32_t i = 0; i < TILE_LINES; i++) {
-        uint32_t offset = held[i] = line_offset(matrix, tile, i / CHUNK, i % CHUNK);
+        uint32_t offset = offsets[i] = line_offset(matrix, tile, i / CHUNK, i % CHUNK);
         if (offset < RESERVED_SHARED_BYTES || offset + GRANULE_BYTES > warp->cluster->shared_end)
             sim_fault(
                 warp, -1, FAILURE_ADDRESS,
                 "out-of-bounds access: a descriptor reaches shared address 0x%x; the block has "
                 "0x%x to 0x%x",
                 offset, RESERVED_SHARED_BYTES, warp->cluster->shared_end);
-        begin_async_read(warp, -1, (SharedPlace){matrix->block, offset});
         memcpy(lines[i / CHUNK][i % CHUNK], matrix->block->shared + offset, GRANULE_BYTES);
     }
 }

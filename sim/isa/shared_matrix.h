@@ -21,9 +21,8 @@ uint64_t sim_extra_descriptor_bits(uint64_t descriptor);
 SharedMatrix sim_shared_matrix(Warp *warp, uint64_t descriptor, bool is_mn_major,
                                Mode k_major_mode);
 // Reads eight rows of A or columns of B as [half of k][line][element]. A line runs along k in a
-// K-major matrix, and along m or n in the other kind. The lines' offsets go to `held`, and each
-// stays owned until its end_async_read.
+// K-major matrix, and along m or n in the other kind. The lines' offsets go to `offsets`.
 void sim_read_shared_tile(Warp *warp, const SharedMatrix *matrix, uint32_t tile,
-                          uint32_t held[TILE_LINES], uint16_t lines[2][CHUNK][CHUNK]);
+                          uint32_t offsets[TILE_LINES], uint16_t lines[2][CHUNK][CHUNK]);
 
 #endif

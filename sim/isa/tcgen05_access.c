@@ -1,11 +1,11 @@
-// tcgen05.ld and tcgen05.st. The data moves at once. The cells, and a load's registers, then stay
-// owned until the warp's wait, so a program cannot tell.
+// tcgen05.ld, tcgen05.st and the fences. The data moves at once. The cells, and a load's registers,
+// then stay owned until the warp's wait, so a program cannot tell.
 #include "sim/isa/family.h"
 #include "sim/isa/tmem.h"
 #include "sim/isa/wgmma_registers.h"
 
 enum { SHAPE_32X32, SHAPE_16X64, SHAPE_16X128, SHAPE_16X256, SHAPE_16X32_TWICE };
-enum { MOST_REGISTERS = 128, MOST_LINGERING_TURNS = 1000 };
+enum { MOST_REGISTERS = 128 };
 
 // What .x1 covers.
 static const struct {
@@ -41,45 +41,20 @@ static Cell cell_of(int shape, uint32_t thread, uint32_t i) {
     }
 }
 
-static _Noreturn void report_unwaited(Warp *warp, const Block *block, uint32_t column,
-                                      const WarpSets sets) {
-    Access access = sets[ACCESS_WRITE] ? ACCESS_WRITE : ACCESS_READ;
-    const Warp *other = &block->warps[first_lane(sets[access])];
-    sim_hazard(warp, -1, other->tmem.unwaited[access].last,
-               "uses column %u of tensor memory, but warp %u of the block of rank %u has run no "
-               "tcgen05.wait::%s since %s it",
-               column, other->index, block->rank, access == ACCESS_WRITE ? "st" : "ld",
-               access == ACCESS_WRITE ? "storing to" : "loading");
-}
-
-void sim_check_tmem_waited(Warp *warp, const Block *block, Columns columns, uint32_t lane,
-                           uint32_t lane_count, Access access) {
-    EACH_COLUMN (column, columns) {
-        for (uint32_t band = lane / BAND_LANES; band < (lane + lane_count) / BAND_LANES; band++) {
-            const uint32_t *sets = block->tmem.cells->owners[column].unwaited[band];
-            if (sets[ACCESS_WRITE] || (sets[ACCESS_READ] && access == ACCESS_WRITE))
-                report_unwaited(warp, block, column, sets);
-        }
-    }
+// The end of the warp's first `count` loads or stores.
+static Stamp end_of_moves(const Warp *warp, Access access, Time count) {
+    return stamp_of(warp, ALL_LANES, STRAND_TMEM_LOADS + access, count);
 }
 
 static void claim_columns(Warp *warp, const Movement *movement, Columns columns) {
-    Block *block = warp->block;
-    uint32_t lane = movement->lane, lane_count = shapes[warp->at->variant].lanes;
-    sim_check_tmem_allocated(warp, block, columns);
-    sim_check_tmem_unowned(warp, block, columns, movement->access);
-    sim_check_tmem_waited(warp, block, columns, lane, lane_count, movement->access);
-    EACH_COLUMN (column, columns)
-        for (uint32_t band = lane / BAND_LANES; band < (lane + lane_count) / BAND_LANES; band++)
-            block->tmem.cells->owners[column].unwaited[band][movement->access] |= 1U << warp->index;
-    Unwaited *unwaited = &warp->tmem.unwaited[movement->access];
-    if (!unwaited->last)
-        *unwaited = (Unwaited){.first_column = TMEM_COLUMNS, .events = warp->cluster->events};
-    unwaited->last = warp->at;
-    if (columns.first < unwaited->first_column)
-        unwaited->first_column = columns.first;
-    if (columns.first + columns.count > unwaited->end_column)
-        unwaited->end_column = columns.first + columns.count;
+    Access access = movement->access;
+    sim_visit_tmem(warp, ALL_LANES,
+                   &(TmemAccess){.block = warp->block,
+                                 .columns = columns,
+                                 .lane = movement->lane,
+                                 .lane_count = shapes[warp->at->variant].lanes,
+                                 .access = access,
+                                 .stamp = end_of_moves(warp, access, ++warp->tmem.moves[access])});
 }
 
 static void check_lanes(Warp *warp, uint32_t lane) {
@@ -173,33 +148,27 @@ static const char *check_registers(Instruction *in) {
                : "it has the wrong number of registers for its shape";
 }
 
-// The warp may have signalled another since its access. If so the wait lasts until the others have
-// done all that they can, which brings a premature hand-over to light.
-static bool lingers(Warp *warp, Unwaited *unwaited) {
-    if (unwaited->events == warp->cluster->events || ++unwaited->turns > MOST_LINGERING_TURNS)
-        return false;
-    unwaited->events = warp->cluster->events;
-    warp->cluster->is_busy = true;
-    return true;
+// Lets other threads be ordered after the loads and stores that the warp has waited for.
+static void publish_moves(Warp *warp, uint32_t lanes) {
+    for (Access access = ACCESS_READ; access <= ACCESS_WRITE; access++)
+        sim_learn(warp, lanes, end_of_moves(warp, access, warp->order.tmem_waited[access]));
 }
 
 static void wait_for(Warp *warp, uint32_t lanes, Access access) {
-    Unwaited *unwaited = &warp->tmem.unwaited[access];
-    if (!unwaited->last)
-        return;
-    if (lingers(warp, unwaited)) {
-        stall(warp, lanes);
-        return;
-    }
-    uint32_t band = warp->index % TMEM_QUARTERS * (WARP_LANES / BAND_LANES);
-    for (uint32_t column = unwaited->first_column; column < unwaited->end_column; column++) {
-        WarpSets *sets = &warp->block->tmem.cells->owners[column].unwaited[band];
-        sets[0][access] &= ~(1U << warp->index);
-        sets[1][access] &= ~(1U << warp->index);
-    }
-    unwaited->last = NULL;
+    warp->order.tmem_waited[access] = warp->tmem.moves[access];
+    if (warp->cluster->checks != CHECKS_STRICT)
+        publish_moves(warp, lanes);
     if (access == ACCESS_READ)
         warp->mma.retired = warp->mma.issued;
+}
+
+HANDLER(fence_before_sync) {
+    publish_moves(warp, lanes);
+    sim_learn(warp, lanes, stamp_of(warp, lanes, STRAND_ISSUED_TMEM_MMAS, warp->tmem.mmas_issued));
+}
+
+HANDLER(fence_after_sync) {
+    sim_join(warp->cluster, warp->order.tensor_fenced, clock_of(warp, lanes));
 }
 
 HANDLER(wait_for_loads) {
@@ -222,5 +191,7 @@ const Definition sim_tcgen05_access_instructions[] = {
     ACCESS("st" SPLIT_SHAPE "?unpack::16b b32", "miv", store, check_registers),
     ACCESS("wait::ld sync aligned", "", wait_for_loads, NULL),
     ACCESS("wait::st sync aligned", "", wait_for_stores, NULL),
+    ROW("tcgen05.fence::before_thread_sync", "", fence_before_sync, .needs = NEEDS_TCGEN05),
+    ROW("tcgen05.fence::after_thread_sync", "", fence_after_sync, .needs = NEEDS_TCGEN05),
     END_OF_TABLE,
 };

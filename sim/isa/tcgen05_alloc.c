@@ -35,12 +35,24 @@ static uint32_t units_of(Columns columns) {
     return (2U << last) - (1U << columns.first / TMEM_UNIT);
 }
 
-void sim_check_tmem_allocated(Warp *warp, const Block *block, Columns columns) {
+static void check_allocated(Warp *warp, const Block *block, Columns columns) {
     if (columns.first + columns.count > TMEM_COLUMNS || units_of(columns) & ~block->tmem.units)
         sim_fault(warp, -1, FAILURE_ADDRESS,
                   "out-of-bounds access: the block of rank %u has not allocated all of tensor "
                   "memory's columns %u to %u",
                   block->rank, columns.first, columns.first + columns.count - 1);
+}
+
+void sim_visit_tmem(Warp *warp, uint32_t lanes, const TmemAccess *access) {
+    check_allocated(warp, access->block, access->columns);
+    if (!warp->cluster->checks)
+        return;
+    Visit visit = sim_begin_visit(warp, access->block, lanes, access->access, access->stamp);
+    visit.needs_no_fence = access->is_deallocation;
+    for (uint32_t lane = access->lane; lane < access->lane + access->lane_count; lane += BAND_LANES)
+        sim_visit_granules(&visit,
+                           tmem_granule(warp->cluster, lane / BAND_LANES, access->columns.first),
+                           access->columns.count);
 }
 
 static uint32_t read_column_count(Warp *warp, uint32_t lanes) {
@@ -84,14 +96,6 @@ static void take_columns(Warp *warp, Columns columns) {
     tmem->allocator = warp->at;
 }
 
-static void write_address(Warp *warp, uint32_t address) {
-    const Instruction *in = warp->at;
-    SharedPlace place = sim_find_shared(warp, 0, in->space, address_of(warp, in->operands, 0),
-                                        sizeof address, sizeof address);
-    sim_note_access(warp, 0, place, sizeof address, ACCESS_WRITE);
-    memcpy(place.block->shared + place.offset, &address, sizeof address);
-}
-
 HANDLER(allocate) {
     const Tmem *tmem = &warp->block->tmem;
     uint32_t count = read_column_count(warp, lanes);
@@ -106,7 +110,10 @@ HANDLER(allocate) {
         return;
     }
     take_columns(warp, columns);
-    write_address(warp, columns.first);
+    Piece address[WARP_LANES];
+    memcpy(address, &columns.first, sizeof columns.first);
+    sim_store(warp, in->operands, sizeof columns.first, 1, address);
+    converge(warp, lanes);
     warp->tmem.request = 0;
     warp->cluster->events++;
 }
@@ -119,12 +126,17 @@ HANDLER(deallocate) {
         tmem->sizes[columns.first / TMEM_UNIT] != columns.count)
         sim_fault(warp, -1, FAILURE_MISUSE, "there is no allocation of %u columns at 0x%x",
                   columns.count, columns.first);
-    sim_check_tmem_unowned(warp, warp->block, columns, ACCESS_WRITE);
-    sim_check_tmem_waited(warp, warp->block, columns, 0, TMEM_LANES, ACCESS_WRITE);
     if (must_wait_for_peer(warp)) {
         stall(warp, lanes);
         return;
     }
+    sim_visit_tmem(warp, lanes,
+                   &(TmemAccess){.block = warp->block,
+                                 .columns = columns,
+                                 .lane_count = TMEM_LANES,
+                                 .access = ACCESS_WRITE,
+                                 .stamp = stamp_of(warp, lanes, STRAND_NONE, 0),
+                                 .is_deallocation = true});
     tmem->units &= ~units_of(columns);
     tmem->sizes[columns.first / TMEM_UNIT] = 0;
     warp->tmem.request = 0;

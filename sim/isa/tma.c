@@ -65,11 +65,21 @@ static uint8_t *span_bytes(const Transfer *transfer, Span span) {
                           span.end - span.first, 1);
 }
 
+static void stamp_landing(const Transfer *transfer) {
+    Stamp end = sim_open_phase(transfer->warp, first_lane(transfer->lanes), transfer->mbarrier);
+    for (uint32_t row = 0, rows = row_count(&transfer->map); row < rows; row++)
+        EACH_CHUNK (offset, transfer, row)
+            granule_at((SharedPlace){transfer->data.block, offset})->write = end;
+    sim_hold_block(transfer->data.block, end);
+}
+
 static void finish_load(Transfer *transfer) {
     const TensorMap *map = &transfer->map;
     Block *block = transfer->data.block;
     uint16_t padded[256 * sizeof(uint64_t) / sizeof(uint16_t)];
     uint32_t rows = row_count(map), size = row_bytes(map);
+    if (transfer->warp->cluster->checks)
+        stamp_landing(transfer);
     for (uint32_t row = 0; row < rows; row++) {
         Span span = span_of(transfer, row);
         const uint8_t *bytes = span.end ? span_bytes(transfer, span) : NULL;
@@ -80,13 +90,10 @@ static void finish_load(Transfer *transfer) {
                 memcpy((uint8_t *)padded + span.first, bytes, span.end - span.first);
             bytes = (const uint8_t *)padded;
         }
-        EACH_CHUNK (offset, transfer, row) {
+        EACH_CHUNK (offset, transfer, row)
             memcpy(block->shared + offset, bytes + column, CHUNK_BYTES);
-            end_async_write((SharedPlace){block, offset}, CHUNK_BYTES);
-        }
     }
-    sim_update_mbarrier(transfer->warp, first_lane(transfer->lanes), transfer->mbarrier, 0,
-                        -(int64_t)rows * size);
+    sim_signal_transfer(transfer, 0, -(int64_t)rows * size);
 }
 
 static void read_stored_box(Transfer *transfer) {
@@ -96,12 +103,12 @@ static void read_stored_box(Transfer *transfer) {
         transfer->staging_size = rows * size;
     }
     for (uint32_t row = 0; row < rows; row++) {
-        EACH_CHUNK (offset, transfer, row) {
+        EACH_CHUNK (offset, transfer, row)
             memcpy(transfer->staging + (size_t)row * size + column,
                    transfer->data.block->shared + offset, CHUNK_BYTES);
-            end_async_read(transfer->data.block, offset);
-        }
     }
+    sim_learn(transfer->warp, transfer->lanes,
+              stamp_of(transfer->warp, transfer->lanes, STRAND_TMA_STORES, transfer->sequence));
     transfer->kind = TRANSFER_STAGED_STORE;
 }
 
@@ -147,20 +154,31 @@ static Transfer *start_transfer(Warp *warp, uint32_t lane, TransferKind kind, in
     return transfer;
 }
 
+static void visit_box(const Transfer *transfer) {
+    Warp *warp = transfer->warp;
+    bool is_load = transfer->kind == TRANSFER_LOAD;
+    Stamp stamp = is_load ? stamp_of(warp, ALL_LANES, STRAND_PHASES, NEVER)
+                          : stamp_of(warp, transfer->lanes, STRAND_TMA_STORES, transfer->sequence);
+    stamp.agent = is_load ? 0 : stamp.agent;
+    Visit visit = sim_begin_async_visit(warp, transfer->data.block, transfer->lanes,
+                                        is_load ? ACCESS_WRITE : ACCESS_READ, stamp);
+    uint32_t rows = row_count(&transfer->map), size = row_bytes(&transfer->map);
+    if (size == row_pitch(&transfer->map)) { // the swizzle only permutes each row
+        sim_visit_granules(&visit, transfer->data.offset / CHUNK_BYTES, rows * size / CHUNK_BYTES);
+        return;
+    }
+    for (uint32_t row = 0; row < rows; row++)
+        EACH_CHUNK (offset, transfer, row)
+            sim_visit_bytes(&visit, offset, CHUNK_BYTES);
+}
+
 static void claim_box(Transfer *transfer, Space space, uint64_t address) {
     Warp *warp = transfer->warp;
     uint32_t lane = first_lane(transfer->lanes), rows = row_count(&transfer->map);
     transfer->data = sim_find_shared(warp, lane, space, address, rows * row_pitch(&transfer->map),
                                      BOX_ALIGNMENT);
-    for (uint32_t row = 0; row < rows; row++) {
-        EACH_CHUNK (offset, transfer, row) {
-            if (transfer->kind == TRANSFER_LOAD)
-                begin_async_write(warp, lane, (SharedPlace){transfer->data.block, offset},
-                                  CHUNK_BYTES);
-            else
-                begin_async_read(warp, (int)lane, (SharedPlace){warp->block, offset});
-        }
-    }
+    if (warp->cluster->checks)
+        visit_box(transfer);
 }
 
 static const Operand *mbarrier_operand(const Instruction *in) {
@@ -177,6 +195,7 @@ static void start_load(Warp *warp, uint32_t lane, uint64_t address, SharedPlace 
         sim_fault(warp, (int)lane, FAILURE_MISUSE,
                   "the mbarrier must be in the block that receives the data%s",
                   is_paired ? ", or in its peer" : "");
+    sim_check_mbarrier_fenced(warp, lane, mbarrier);
     transfer->mbarrier = mbarrier;
 }
 
@@ -205,6 +224,7 @@ HANDLER(multicast) {
 HANDLER(store) {
     EACH_BIT (lane, lanes) {
         Transfer *transfer = start_transfer(warp, lane, TRANSFER_STORE, 0);
+        transfer->sequence = ++warp->stores_issued;
         claim_box(transfer, SPACE_SHARED, address_of(warp, &in->operands[1 + in->number], lane));
         transfer->group = warp->bulk_commits[lane];
     }

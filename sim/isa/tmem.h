@@ -1,8 +1,8 @@
-// Tensor memory: its cells, and the record of which asynchronous operations own them.
+// Tensor memory, and the checks that the tcgen05 instructions share.
 #ifndef TILEC_SIM_ISA_TMEM_H
 #define TILEC_SIM_ISA_TMEM_H
 
-#include "sim/exec/memory.h"
+#include "sim/exec/races.h"
 
 enum {
     TMEM_QUARTERS = 4, // each of 32 lanes, which one warp of a warpgroup reaches
@@ -11,17 +11,8 @@ enum {
     BAND_LANES = 16, // the fewest that a load or store covers
 };
 
-// Sets of a block's warps, by the kind of access that they have not yet waited for.
-typedef uint32_t WarpSets[2];
-
-// The loads and stores that own a column, in each band of lanes.
-typedef struct ColumnOwners {
-    WarpSets unwaited[TMEM_LANES / BAND_LANES];
-} ColumnOwners;
-
 struct TmemCells {
     Row at[TMEM_QUARTERS][TMEM_COLUMNS];
-    ColumnOwners owners[TMEM_COLUMNS];
 };
 
 typedef struct Columns {
@@ -35,20 +26,20 @@ void sim_check_cta_group(Warp *warp);
 // The value of an address or a 32-bit operand. Faults unless all 32 lanes agree on it.
 uint32_t sim_uniform_operand(Warp *warp, const Operand *operand, uint32_t lanes);
 
-// Each of these faults unless `block` has allocated the columns and no other access conflicts.
-void sim_check_tmem_allocated(Warp *warp, const Block *block, Columns columns);
-// Against loads and stores, in `lane_count` lanes from `lane`.
-void sim_check_tmem_waited(Warp *warp, const Block *block, Columns columns, uint32_t lane,
-                           uint32_t lane_count, Access access);
-// Against MMAs. In tcgen05_mma.c.
-void sim_check_tmem_unowned(Warp *warp, const Block *block, Columns columns, Access access);
+// Faults unless `block` has allocated the columns and no other access conflicts. `stamp` is the
+// access's, which covers `lane_count` of tensor memory's lanes from `lane`.
+typedef struct TmemAccess {
+    Block *block;
+    Columns columns;
+    uint32_t lane, lane_count;
+    Access access;
+    Stamp stamp;
+    bool is_deallocation;
+} TmemAccess;
+void sim_visit_tmem(Warp *warp, uint32_t lanes, const TmemAccess *access);
 
 static inline Columns columns_at(uint32_t address, uint32_t count) {
     return (Columns){address & ((1 << TMEM_LANE_SHIFT) - 1), count};
 }
-
-#define EACH_COLUMN(column, columns)                                                      \
-    for (uint32_t column = (columns).first; (column) < (columns).first + (columns).count; \
-         (column)++)
 
 #endif

@@ -1,7 +1,7 @@
 // wgmma. Each warp computes its 16 rows when it issues the instruction. The registers and shared
 // memory then stay owned until the latest moment that the waits allow, and any use of them is
 // reported, so a program cannot tell that the result was ready early.
-#include "sim/exec/memory.h"
+#include "sim/exec/races.h"
 #include "sim/isa/family.h"
 #include "sim/isa/matrix.h"
 #include "sim/isa/shared_matrix.h"
@@ -15,8 +15,9 @@ struct Wgmma {
     const Instruction *in;
     uint64_t descriptors[2];
     RightTile b[MMA_MOST_COLUMNS / TILE_COLUMNS];
-    int granule_count;
-    uint32_t granules[2 * (MMA_MOST_COLUMNS + WARPGROUP_WARPS * MMA_ROWS)]; // that it reads
+    // Offsets in B, one for each run that was written together. Each warp must be ordered after
+    // them.
+    uint32_t witness_count, witnesses[2 * MMA_MOST_COLUMNS];
 };
 
 static bool has_a_in_registers(const Instruction *in) {
@@ -47,33 +48,60 @@ static SharedMatrix decode(Warp *warp, uint64_t descriptor, bool is_mn_major, Mo
     return sim_shared_matrix(warp, descriptor, is_mn_major, k_major_mode);
 }
 
+static Visit begin_reading(Warp *warp) {
+    return sim_begin_async_visit(warp, warp->block, ALL_LANES, ACCESS_READ,
+                                 wgmma_stamp(warp, warp->mma.issued + 1));
+}
+
+static void note_reads(Warp *warp, const uint32_t *offsets, uint32_t count) {
+    Visit visit = begin_reading(warp);
+    sim_visit_offsets(&visit, offsets, count);
+}
+
+static void choose_witnesses(Wgmma *wgmma, Block *block, const uint32_t *offsets, uint32_t count) {
+    const Stamp *last = NULL;
+    for (uint32_t i = 0; i < count; i++) {
+        const Stamp *write = &granule_at((SharedPlace){block, offsets[i]})->write;
+        if (!last || write->strand == STRAND_MIXED || !same_stamp(write, last))
+            wgmma->witnesses[wgmma->witness_count++] = offsets[i];
+        last = write;
+    }
+}
+
 // Each line of the result runs along k.
-static void read_tile(Warp *warp, Wgmma *wgmma, const SharedMatrix *matrix, uint32_t tile,
-                      uint16_t lines[2][CHUNK][CHUNK]) {
-    sim_read_shared_tile(warp, matrix, tile, wgmma->granules + wgmma->granule_count, lines);
-    wgmma->granule_count += TILE_LINES;
+static void read_tile(Warp *warp, const SharedMatrix *matrix, uint32_t tile,
+                      uint32_t offsets[TILE_LINES], uint16_t lines[2][CHUNK][CHUNK]) {
+    sim_read_shared_tile(warp, matrix, tile, offsets, lines);
     for (int half = 0; matrix->is_mn_major && half < 2; half++)
         sim_transpose_square(lines[half], lines[half]);
 }
 
 static void read_right(Warp *warp, Wgmma *wgmma, const SharedMatrix *matrix) {
     const Instruction *in = wgmma->in;
-    for (uint32_t tile = 0; tile < in->number / TILE_COLUMNS; tile++) {
+    uint32_t offsets[2 * MMA_MOST_COLUMNS], count = 0;
+    for (uint32_t tile = 0; tile < in->number / TILE_COLUMNS; tile++, count += TILE_LINES) {
         uint16_t lines[2][CHUNK][CHUNK];
-        read_tile(warp, wgmma, matrix, tile, lines);
+        read_tile(warp, matrix, tile, offsets + count, lines);
         for (int half = 0; half < 2; half++)
             sim_set_right_half(&wgmma->b[tile], half, lines[half], in->source_type);
     }
+    if (warp->cluster->checks) {
+        note_reads(warp, offsets, count);
+        choose_witnesses(wgmma, warp->block, offsets, count);
+    }
 }
 
-static void read_left(Warp *warp, Wgmma *wgmma, const SharedMatrix *matrix, LeftMatrix *a) {
+static void read_left(Warp *warp, const SharedMatrix *matrix, LeftMatrix *a) {
+    uint32_t offsets[2][TILE_LINES];
     for (uint32_t tile = 0; tile < 2; tile++) {
         uint16_t lines[2][CHUNK][CHUNK];
-        read_tile(warp, wgmma, matrix, warp->index % WARPGROUP_WARPS * 2 + tile, lines);
+        read_tile(warp, matrix, warp->index % WARPGROUP_WARPS * 2 + tile, offsets[tile], lines);
         for (int half = 0; half < 2; half++)
             sim_widen_halves(a->at[half][(size_t)tile * CHUNK], lines[half][0], CHUNK * CHUNK,
-                             wgmma->in->source_type);
+                             warp->at->source_type);
     }
+    if (warp->cluster->checks)
+        note_reads(warp, offsets[0], 2 * TILE_LINES);
 }
 
 static Warpgroup *warpgroup_of(const Warp *warp) {
@@ -89,7 +117,7 @@ static Wgmma *begin_wgmma(Warp *warp, const Instruction *in, const uint64_t desc
     cluster->spare_wgmmas = wgmma->next;
     wgmma->next = NULL;
     wgmma->in = in;
-    wgmma->granule_count = 0;
+    wgmma->witness_count = 0;
     memcpy(wgmma->descriptors, descriptors, sizeof wgmma->descriptors);
     *(group->oldest ? &group->newest->next : &group->oldest) = wgmma;
     group->newest = wgmma;
@@ -108,6 +136,10 @@ static Wgmma *join_wgmma(Warp *warp, const Instruction *in, const uint64_t descr
     if (wgmma->in != in || memcmp(wgmma->descriptors, descriptors, sizeof wgmma->descriptors) != 0)
         sim_hazard(warp, -1, wgmma->in,
                    "the warps of a warpgroup must issue the same wgmma with the same descriptors");
+    if (warp->cluster->checks) {
+        Visit visit = begin_reading(warp);
+        sim_check_offsets(&visit, wgmma->witnesses, wgmma->witness_count);
+    }
     return wgmma;
 }
 
@@ -130,17 +162,18 @@ HANDLER(multiply) {
     uint64_t descriptors[2] = {has_a_in_registers(in) ? 0 : read_descriptor(warp, left),
                                read_descriptor(warp, &tail[B_DESCRIPTOR])};
     Wgmma *wgmma = warp->mma.newest = join_wgmma(warp, in, descriptors);
-    warp->mma.issued++;
-    warp->cluster->events++;
-    sim_claim_mma_registers(warp, in);
     LeftMatrix a;
     if (has_a_in_registers(in)) {
         note_mode(warp, MODE_A_REGISTERS);
         sim_read_left_fragment(warp, left, in->lengths[1], in->source_type, &a);
     } else {
         SharedMatrix matrix = decode(warp, descriptors[0], tail[TRANSPOSE_A].value, MODE_A_K_MAJOR);
-        read_left(warp, wgmma, &matrix, &a);
+        read_left(warp, &matrix, &a);
     }
+    warp->mma.issued++;
+    warp->cluster->events++;
+    if (warp->cluster->checks)
+        sim_claim_mma_registers(warp, in);
     apply_signs(warp, tail, &a);
     bool accumulates = read_lane(warp, &tail[SCALE_D], 0) & 1;
     sim_multiply(warp, in->operands, accumulates ? in->operands : NULL, in->type, &a, wgmma->b,
@@ -181,8 +214,6 @@ HANDLER(commit_group) {
 static void retire_oldest(Warp *warp) {
     Warpgroup *group = warpgroup_of(warp);
     Wgmma *wgmma = group->oldest;
-    for (int i = 0; i < wgmma->granule_count; i++)
-        end_async_read(warp->block, wgmma->granules[i]);
     group->oldest = wgmma->next;
     group->retired++;
     wgmma->next = warp->cluster->spare_wgmmas;
@@ -194,6 +225,7 @@ static void retire_oldest(Warp *warp) {
 HANDLER(wait_group) {
     uint32_t left_pending = (uint32_t)in->operands[0].value;
     require_warpgroup(warp, lanes);
+    warp->mma.fences_at_wait = warp->mma.fences;
     if (warp->mma.commits <= left_pending)
         return;
     uint32_t due =
@@ -207,6 +239,7 @@ HANDLER(wait_group) {
     }
     while (warpgroup_of(warp)->retired < due)
         retire_oldest(warp);
+    sim_learn(warp, lanes, wgmma_stamp(warp, due));
     if (warp->mma.retired < due)
         warp->mma.retired = due;
 }
@@ -217,8 +250,8 @@ static const char *check_wait(Instruction *in) {
 }
 
 void sim_check_wgmma_at_exit(Warp *warp) {
-    if (warp->mma.newest && warp->mma.issued > warp->mma.retired &&
-        warp->mma.issued > warpgroup_of(warp)->retired)
+    if (warp->cluster->checks && warp->mma.newest &&
+        !sim_covers(warp->cluster, warp->order.known, wgmma_stamp(warp, warp->mma.issued), 0))
         sim_hazard(warp, -1, warp->mma.newest->in, "the warp exits with a wgmma in flight");
 }
 

@@ -85,6 +85,10 @@ static void claim(Warp *warp, const Instruction *in, MmaRegister *state, bool is
     if (conflict && state->fences == warp->mma.fences)
         sim_hazard(warp, -1, conflict, "no wgmma.fence has run since %s was last used",
                    name_of(warp, state));
+    // Its register in the machine may have held anything since the last wait.
+    if (warp->cluster->checks == CHECKS_STRICT && !is_in_flight(warp, state) &&
+        warp->mma.fences == warp->mma.fences_at_wait)
+        sim_fault(warp, -1, FAILURE_HAZARD, "no wgmma.fence has run since the last wait");
     *state = (MmaRegister){.owner = in,
                            .owned_until = warp->mma.issued,
                            .fences = warp->mma.fences,

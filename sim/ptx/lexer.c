@@ -31,11 +31,14 @@ static bool is_word_char(char c) {
     return is_letter || is_digit(c) || c == '_' || c == '$' || c == '%' || c == '.';
 }
 
-static const char *skip_blanks(Parser *p, const char *c) {
+static const char *skip_blanks(Parser *p, const char *c, Word *position) {
+    static const char marker[] = "// at ";
     for (;;) {
         const char *end = c + strspn(c, " \t\r\n");
         if (c[0] == '/' && c[1] == '/') {
             end = c + strcspn(c, "\n");
+            if (strncmp(c, marker, strlen(marker)) == 0)
+                *position = (Word){c + strlen(marker), (int)(end - c - strlen(marker))};
         } else if (c[0] == '/' && c[1] == '*') {
             const char *close = strstr(c + 2, "*/");
             end = close ? close + 2 : c + strlen(c);
@@ -62,8 +65,9 @@ static const char *number_end(const char *start) {
 
 Token sim_advance(Parser *p) {
     Token left = p->token;
-    const char *start = skip_blanks(p, p->cursor), *end = start + 1;
-    p->token = (Token){.kind = TOKEN_MARK, .line = p->line};
+    Word position = {0};
+    const char *start = skip_blanks(p, p->cursor, &position), *end = start + 1;
+    p->token = (Token){.kind = TOKEN_MARK, .line = p->line, .position = position};
     if (!*start) {
         p->token.kind = TOKEN_END;
         end = start;

@@ -121,7 +121,17 @@ static void parse_label(Parser *p, Word name) {
 
 static void parse_scope(Parser *p);
 
+static void read_position(Parser *p) {
+    Word text = p->token.position;
+    const char *colon = text.length ? memrchr(text.chars, ':', (size_t)text.length) : NULL;
+    long line = colon && colon[1] >= '1' && colon[1] <= '9' ? strtol(colon + 1, NULL, 10) : 0;
+    if (line > 0 && line <= INT32_MAX)
+        p->body.source = (SourceLine){
+            arena_strndup(p->arena, text.chars, (size_t)(colon - text.chars)), 0, (int)line};
+}
+
 static void parse_statement(Parser *p) {
+    read_position(p);
     p->statement_line = p->token.line;
     if (word_is(p->token.text, "{")) {
         parse_scope(p);
@@ -134,8 +144,8 @@ static void parse_statement(Parser *p) {
         else
             sim_parse_instruction(p, first);
     } else if (sim_accept(p, ".loc")) {
-        p->body.source_file = (int)sim_expect_count(p);
-        p->body.source_line = (int)sim_expect_count(p);
+        p->body.source = (SourceLine){.file = (int)sim_expect_count(p)};
+        p->body.source.line = (int)sim_expect_count(p);
         skip_rest_of_line(p);
     } else if (sim_accept(p, ".reg")) {
         sim_parse_registers(p);
@@ -156,8 +166,10 @@ static void parse_scope(Parser *p) {
     body->scope = body->scope_parents.count;
     VEC_PUSH(&p->scratch, body->scope_parents, outer);
     sim_expect(p, "{");
-    while (!sim_accept(p, "}"))
+    while (!word_is(p->token.text, "}"))
         parse_statement(p);
+    read_position(p);
+    sim_advance(p);
     body->depth--;
     body->scope = outer;
     p->symbols.count = outer_symbols;

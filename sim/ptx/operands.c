@@ -319,8 +319,7 @@ void sim_parse_instruction(Parser *p, Token first) {
     Instruction in = sim_decode_opcode(p, opcode, p->arguments.shapes);
     in.guard = guard;
     in.line = first.line;
-    in.source_file = p->body.source_file;
-    in.source_line = p->body.source_line;
+    in.source = p->body.source;
     in.text = quote(p, first.text.chars, sim_advance(p).text.chars);
     bind_arguments(p, &in);
     const char *problem = in.definition->prepare ? in.definition->prepare(&in) : NULL;

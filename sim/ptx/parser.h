@@ -18,6 +18,7 @@ typedef struct Token {
     enum { TOKEN_END, TOKEN_WORD, TOKEN_NUMBER, TOKEN_STRING, TOKEN_MARK } kind;
     Word text;
     int line;
+    Word position; // the PATH:LINE of a `// at` comment just before it
 } Token;
 
 typedef struct Literal {
@@ -91,7 +92,7 @@ typedef struct Body {
     VEC(Label) labels;
     VEC(LabelUse) label_uses;
     uint64_t dynamic_shared_align;
-    int source_file, source_line;
+    SourceLine source;
     Operand constants[CACHE_SLOTS];
 } Body;
 

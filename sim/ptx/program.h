@@ -79,6 +79,8 @@ typedef enum Modifier {
     MOD_CACHE_HINT = 1 << 18,
     MOD_PAIR = 1 << 19, // .cta_group::2
     MOD_PACK = 1 << 20, // two columns of tensor memory to a register
+    MOD_RELEASE = 1 << 21,
+    MOD_COLUMN_MAJOR = 1 << 22,
 } Modifier;
 
 // One 32-bit value for each lane. A 64-bit register takes two rows, as 32 uint64_t. A narrower
@@ -110,6 +112,12 @@ typedef enum Convergence {
     CONVERGE_MEMBERS, // waits for the lanes that its last operand names
 } Convergence;
 
+// From a `// at PATH:LINE` comment, or else from .loc, which gives the file's number.
+typedef struct SourceLine {
+    const char *path;
+    int file, line;
+} SourceLine;
+
 struct Instruction {
     Handler *run;
     Operand *operands; // with vectors flattened
@@ -123,7 +131,8 @@ struct Instruction {
     uint8_t lengths[MAX_ARGUMENTS]; // operands in each argument
     const Definition *definition;
     const char *form, *text;
-    int line, source_file, source_line;
+    int line;
+    SourceLine source;
 };
 
 #define SPECIAL_REGISTERS(X)                    \

@@ -26,6 +26,7 @@ int start_driver(void **state) {
     (void)state;
     CUcontext context;
     unsetenv("TILEC_SIM_SEED");
+    unsetenv("TILEC_SIM_CHECKS");
     unsetenv("TILEC_SIM_SMS");
     unsetenv("TILEC_SIM_FORMS");
     return !sim_select_gpu("sm_90") || CU(cuInit)(0) || CU(cuDevicePrimaryCtxRetain)(&context, 0) ||
@@ -62,7 +63,7 @@ static CUresult launch(Program program, CUfunction function, CUdeviceptr address
     unsigned blocks = program.blocks ? program.blocks : program.cluster ? program.cluster : 1;
     unsigned threads = program.threads ? program.threads : 32;
     CUlaunchConfig config = {
-        blocks, 1, 1, threads, 1, 1, SHARED_BYTES + 8, NULL, &cluster, program.cluster != 0};
+        blocks, 1, 1, threads, 1, 1, SHARED_BYTES + 16, NULL, &cluster, program.cluster != 0};
     return CU(cuLaunchKernelEx)(&config, function, (void *[]){&address, &map}, NULL);
 }
 

@@ -23,7 +23,7 @@ enum { DATA_WORDS = 1024, SHARED_BYTES = 8192 };
 //   %thread  to %tid.x           %first  to whether that is 0
 //   %data    to `data`           %mine   to the address of this thread's word of it
 //   %smem    to SHARED_BYTES of shared memory, aligned to 1024
-//   %bar     to eight more bytes, for an mbarrier
+//   %bar     to 16 more bytes, for two mbarriers
 //   %map     to a map of `data` as 32 x 32 words, with a box of 8 rows of 32
 typedef struct Program {
     const char *body, *directives;

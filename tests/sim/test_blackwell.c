@@ -112,7 +112,7 @@ TEST(loads_and_stores) {
               {WAIT_ST, WAIT_LD, "no tcgen05.wait::st"},
               {WAIT_LD, "", "reads %r2 before the tcgen05.wait::ld"},
               {WAIT_LD, "mov.b32 %r4, %r3; add.u32 %r4, %r4, 1;", "reads %r4 before"},
-              {WAIT_LD, STORE, "no tcgen05.wait::ld since loading"},
+              {WAIT_LD, STORE, "writes column|no tcgen05.wait::ld"},
               {WAIT_LD USE, "", "tcgen05.dealloc|no tcgen05.wait::ld"});
     assert_int_equal(data[100], 100);
     assert_int_equal(data[512 + 100], 0x7FF7FFF7); // which nothing stored
@@ -126,7 +126,7 @@ TEST(a_store_is_waited_for_before_it_is_handed_over) {
                                 "bar.sync 1, 64;" LOAD WAIT_LD USE "end:" END;
     Program program = on_sm_100(body, 160, 0);
     MUTATIONS(program, LAUNCH_FAILED,
-              {WAIT_ST SIGNAL, SIGNAL WAIT_ST, "warp 4|warp 0 of|no tcgen05.wait::st"});
+              {WAIT_ST SIGNAL, SIGNAL WAIT_ST, "warp 4|no tcgen05.wait::st by warp 0"});
     assert_int_equal(data[128 + 9], 9);
 }
 
@@ -153,7 +153,7 @@ TEST(a_store_is_waited_for_before_it_is_handed_over) {
 TEST(an_mma_owns_its_operands_until_its_commit_arrives) {
     Program program = on_sm_100(TWO_MMAS, 128, 0);
     MUTATIONS(
-        program, LAUNCH_FAILED, {WAIT, "bar.sync 0;", "reads columns 448 to 449|its accumulator"},
+        program, LAUNCH_FAILED, {WAIT, "bar.sync 0;", "reads column 448|its accumulator"},
         {SECOND_MMA COMMIT, COMMIT SECOND_MMA, "an MMA in flight has its accumulator"},
         {WAIT, "bar.sync 0; tcgen05.st.sync.aligned.32x32b.x1.b32 [%r1+39], {%r7};",
          "an MMA in flight has its A operand"},
@@ -167,9 +167,9 @@ TEST(an_mma_owns_its_operands_until_its_commit_arrives) {
 TEST(only_mmas_with_one_accumulator_and_shape_are_ordered) {
     Program program = on_sm_100(TWO_MMAS, 128, 0);
     MUTATIONS(program, LAUNCH_FAILED,
-              {SECOND_MMA, MMA(1, "%r0+8", "%d0", 1), "writes columns 456 to 471|accumulator"},
-              {SECOND_MMA, "mov.b32 %r5, 0x8020010;" SECOND_MMA, "writes columns 448 to 455"},
-              {SECOND_MMA, MMA(1, "%r6", "[%r0]", 1), "reads columns 448 to 455|accumulator"},
+              {SECOND_MMA, MMA(1, "%r0+8", "%d0", 1), "writes column 456|accumulator"},
+              {SECOND_MMA, "mov.b32 %r5, 0x8020010;" SECOND_MMA, "writes column 448"},
+              {SECOND_MMA, MMA(1, "%r6", "[%r0]", 1), "reads column 448|accumulator"},
               {SECOND_MMA, SECOND_MMA MMA(1, "%r6", "%d0", 0), "has its A operand"},
               {SECOND_MMA, "setp.eq.u32 %first, %thread, 1;" SECOND_MMA, "has its accumulator"});
     const char *by_another_thread =

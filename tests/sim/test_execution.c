@@ -65,8 +65,8 @@ TEST(results_that_the_manual_defines) {
         {"cvt.rn.satfinite.relu.f16x2.f32 %r1, 1e9, -1.0;", 0x7BFF0000},
         {"cvt.rn.bf16.u64 %h1, 0x8080000000000001;" TO_WORD, 0x5F01},
         {"mov.b64 %d1, {1, 2, 3, 4}; mov.b64 {_, %r1}, %d1;", 0x00040003},
-        {"st.shared.u32 [%smem], 3; @%first atom.shared.inc.u32 %r2, [%smem], 3;"
-         "ld.shared.u32 %r1, [%smem];",
+        {"st.shared.u32 [%smem], 3; bar.sync 0; @%first atom.shared.inc.u32 %r2, [%smem], 3;"
+         "@%first ld.shared.u32 %r1, [%smem];",
          0},
         {"cvt.u64.u32 %d1, %smem; cvta.shared.u64 %d1, %d1; isspacep.shared %p1, %d1;"
          "isspacep.global %p2, %d1;" FROM_PREDICATES,
@@ -75,13 +75,14 @@ TEST(results_that_the_manual_defines) {
         {"t: .branchtargets a, b; min.u32 %r1, %thread, 1; brx.idx %r1, t;"
          "b: ret; a: mov.u32 %r1, 9;",
          9},
-        {"@%first mbarrier.init.shared.b64 [%bar], 34; mbarrier.arrive_drop.shared.b64 _, [%bar];"
+        {"@%first mbarrier.init.shared.b64 [%bar], 34; bar.sync 0;"
+         "mbarrier.arrive_drop.shared.b64 _, [%bar];"
          "@%first mbarrier.arrive.shared.b64 _, [%bar], 2;"
+         "mbarrier.test_wait.parity.shared.b64 %p1, [%bar], 0;"
          "@%first mbarrier.arrive.noComplete.shared.b64 %d1, [%bar], 1;"
          "mbarrier.pending_count.b64 %r1, %d1;",
          2},
         {"mov.u32 %r1, %r30;", GARBAGE},
-        {"ld.shared.u32 %r1, [%smem+64];", GARBAGE},
         {".local .b32 own; ld.local.u32 %r1, [own];", GARBAGE},
     };
     for (int i = 0; i < COUNT_OF(cases); i++) {
@@ -136,11 +137,13 @@ static int seeds_that_see_the_store(const char *between, int reader) {
     return count;
 }
 
-TEST(some_seed_exposes_a_missing_barrier) {
+TEST(with_checks_off_some_seed_exposes_a_missing_barrier) {
+    setenv("TILEC_SIM_CHECKS", "off", 1);
     for (int reader = 0; reader < 2; reader++) {
         assert_int_equal(seeds_that_see_the_store("bar.sync 0;", reader), 8);
         assert_in_range(seeds_that_see_the_store("", reader), 1, 7);
     }
+    unsetenv("TILEC_SIM_CHECKS");
 }
 
 TEST(forms_list_what_ran_once_and_in_one_spelling) {
@@ -162,7 +165,7 @@ int main(void) {
         cmocka_unit_test(results_that_the_manual_defines),
         cmocka_unit_test(lanes_meet_from_different_places),
         cmocka_unit_test(a_partial_warp_runs_only_its_threads),
-        cmocka_unit_test(some_seed_exposes_a_missing_barrier),
+        cmocka_unit_test(with_checks_off_some_seed_exposes_a_missing_barrier),
         cmocka_unit_test(forms_list_what_ran_once_and_in_one_spelling),
     };
     return cmocka_run_group_tests(tests, start_driver, NULL);

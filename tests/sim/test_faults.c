@@ -21,7 +21,7 @@ TEST(accesses_out_of_bounds) {
         {"ld.u32 %r1, [0];", "in no live allocation"},
         {"red.global.add.u32 [%data+4096], 1;", "out-of-bounds"},
         {"ld.global.u32 %r1, [%d5];", "0x7ff7fff77ff7fff7"},
-        {"st.shared.u32 [%bar+8], 0;", "shared address 0x2408; the block has 0x400 to 0x2408"},
+        {"st.shared.u32 [%bar+16], 0;", "shared address 0x2410; the block has 0x400 to 0x2410"},
         {"ld.shared.u32 %r1, [%smem-4];", "shared address 0x3fc"},
         {"ld.shared.u32 %r1, [%smem+0x1000000];", "no shared address of this block"},
         {"ld.param.u32 %r1, [map+128];", "param address 192; there are 192"},
@@ -85,6 +85,12 @@ TEST(a_trap_names_its_source_line_and_the_first_block) {
     OK(RUN("ret;"));
 }
 
+TEST(a_comment_gives_the_source_line_of_what_follows) {
+    assert_status(RUN("// at a.tile:3\nmov.u32 %r1, 1; {\n// at C:/my dir/b.tile:17\n}"
+                      "// at nowhere\nmov.u32 %r1, 2; trap;"),
+                  CUDA_ERROR_LAUNCH_FAILED, "PTX line 7 (C:/my dir/b.tile:17): trap");
+}
+
 TEST(a_block_must_outlive_accesses_from_its_cluster) {
     const char *body = IN_RANK_1 "mapa.shared::cluster.u32 %r1, %smem, 0;"
                                  "@%p0 st.shared::cluster.u32 [%r1], 0;"
@@ -144,6 +150,7 @@ int main(void) {
         cmocka_unit_test(misaligned_accesses),
         cmocka_unit_test(misused_instructions),
         cmocka_unit_test(a_trap_names_its_source_line_and_the_first_block),
+        cmocka_unit_test(a_comment_gives_the_source_line_of_what_follows),
         cmocka_unit_test(a_block_must_outlive_accesses_from_its_cluster),
         cmocka_unit_test(a_deadlock_says_who_waits_for_what),
         cmocka_unit_test(lanes_at_different_aligned_barriers_deadlock),

@@ -34,22 +34,26 @@ TEST(tma_load) {
 #define COMMIT_BULK "cp.async.bulk.commit_group;"
 #define WAIT_READ "cp.async.bulk.wait_group.read 0;"
 #define OVERWRITE "st.shared.u32 [%r0], 0;"
-#define STORE_SEVENS \
-    OWN_WORD "st.shared.u32 [%r0], 7;" PROXY_FENCE "bar.sync 0;" TMA_STORE COMMIT_BULK
+#define STORE_SEVENS                                                            \
+    "mad.lo.u32 %r0, %thread, 32, %smem; st.shared.v4.u32 [%r0], {7, 7, 7, 7};" \
+    "st.shared.v4.u32 [%r0+16], {7, 7, 7, 7};" PROXY_FENCE "bar.sync 0;" TMA_STORE COMMIT_BULK
 
 TEST(tma_store) {
     static const Mutation mutations[] = {
-        {PROXY_FENCE, "", "has run no fence.proxy.async|see PTX line 3: st.shared.u32 [%r0], 7"},
-        {PROXY_FENCE, "@%first " PROXY_FENCE, "thread 3 has run no fence.proxy.async"},
+        {PROXY_FENCE, "", "no fence.proxy.async|see PTX line 3: st.shared.v4.u32 [%r0]"},
+        {PROXY_FENCE, "@%first " PROXY_FENCE, "no fence.proxy.async|the write by thread 1"},
         {PROXY_FENCE, "fence.proxy.async.global;", "no fence.proxy.async"},
         {WAIT_READ, "", "which a pending operation still reads|cp.async.bulk.tensor"},
         {WAIT_READ, "@!%first " WAIT_READ, "still reads"},
         {"read 0", "read 1", "still reads"},
         {COMMIT_BULK, "", "still reads"},
-        {WAIT_READ OVERWRITE, "", "the block exits while a TMA store still reads"},
+        {"bar.warp.sync -1;", "", "thread 1|still reads"},
+        {WAIT_READ "bar.warp.sync -1;" OVERWRITE, "",
+         "the block exits while a TMA store still reads"},
     };
-    assert_mutations_reported((Program){.body = STORE_SEVENS WAIT_READ OVERWRITE}, mutations,
-                              COUNT_OF(mutations));
+    assert_mutations_reported(
+        (Program){.body = STORE_SEVENS WAIT_READ "bar.warp.sync -1;" OVERWRITE}, mutations,
+        COUNT_OF(mutations));
     assert_int_equal(data[31], 7);
 }
 
@@ -145,7 +149,7 @@ TEST(wgmma_scales) {
 
 TEST(bad_descriptors) {
     assert_status(RUN(edited(CHAIN, "0x0000001000080040", "0x0000001002000040"), .threads = 128),
-                  CUDA_ERROR_ILLEGAL_ADDRESS, "a descriptor reaches shared address 0x2400");
+                  CUDA_ERROR_ILLEGAL_ADDRESS, "a descriptor reaches shared address 0x2410");
     assert_status(RUN(edited(CHAIN, "0x0000001000080040", "0x4002001000080040"), .threads = 128),
                   CUDA_ERROR_ILLEGAL_INSTRUCTION, "a base offset");
     assert_status(RUN(edited(CHAIN, FENCE, "@%first add.u64 %d1, %d1, 1;" FENCE), .threads = 128),

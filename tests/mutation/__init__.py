@@ -1,0 +1,1 @@
+"""Deletes each wait, barrier and fence of tilec's kernels in turn."""
