@@ -13,7 +13,7 @@ check_c_source_runs("int main(void) {
     return !(__builtin_cpu_supports(\"avx2\") && __builtin_cpu_supports(\"fma\"));
 }" TILEC_SIM_AVX2)
 if(TILEC_SIM_AVX2)
-    target_compile_options(tilec_sim PRIVATE -mavx2 -mfma)
+    target_compile_options(tilec_sim PRIVATE -mavx2 -mfma -mf16c) # whatever has the first two has the third
 endif()
 
 add_library(tilec_sim_stand_in SHARED stand_in/exports.c)

@@ -112,7 +112,7 @@ static bool needs_tensor_fence(const Visit *visit, Stamp earlier) {
            is_tcgen05(visit->stamp) && is_tcgen05(earlier) && !is_own(visit, earlier);
 }
 
-static Lack lack_between(const Visit *visit, Stamp earlier) {
+__attribute__((noinline)) static Lack lack_between(const Visit *visit, Stamp earlier) {
     const Cluster *cluster = visit->warp->cluster;
     const Time *clock = clock_of(visit->warp, visit->lanes);
     if ((earlier.is_strong && visit->stamp.is_strong) || is_chained(visit, earlier))
@@ -311,8 +311,11 @@ static inline void visit_bytes(Visit *visit, uint32_t offset, uint32_t size) {
     }
 }
 
-void sim_visit_bytes(Visit *visit, uint32_t offset, uint32_t size) {
-    visit_bytes(visit, offset, size);
+__attribute__((flatten)) void sim_visit_bytes(Visit *visit, uint32_t offset, uint32_t size) {
+    if (size == GRANULE_BYTES) // the compiler then drops the work on single bytes
+        visit_bytes(visit, offset / GRANULE_BYTES * GRANULE_BYTES, GRANULE_BYTES);
+    else
+        visit_bytes(visit, offset, size);
 }
 
 __attribute__((flatten)) void sim_visit_granules(Visit *visit, uint32_t first, uint32_t count) {

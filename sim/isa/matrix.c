@@ -2,6 +2,10 @@
 
 #include "sim/isa/floats.h"
 
+#ifdef __F16C__
+#include <immintrin.h>
+#endif
+
 typedef uint16_t Line __attribute__((vector_size(16)));
 
 // Three perfect shuffles of the lines transpose them.
@@ -21,13 +25,22 @@ void sim_transpose_square(void *to, const void *from) {
     memcpy(to, lines, sizeof lines);
 }
 
+static inline void widen_f16_line(float *restrict to, const uint16_t *restrict from) {
+#ifdef __F16C__
+    _mm256_storeu_ps(to, _mm256_cvtph_ps(_mm_loadu_si128((const __m128i *)from)));
+#else
+    for (int i = 0; i < 8; i++)
+        to[i] = widen_f16(from[i]);
+#endif
+}
+
 void sim_widen_halves(float *restrict to, const uint16_t *restrict from, int count, Type type) {
     if (is_bfloat(type))
         for (int i = 0; i < count; i++)
             to[i] = widen_bf16(from[i]);
     else
-        for (int i = 0; i < count; i++)
-            to[i] = widen_f16(from[i]);
+        for (int i = 0; i < count; i += 8)
+            widen_f16_line(to + i, from + i);
 }
 
 void sim_read_left_fragment(const Warp *warp, const Operand *registers, int count, Type type,
@@ -56,11 +69,22 @@ typedef struct SpreadMatrix {
     Lanes at[MMA_DEPTH][2][PARTS]; // [k][upper or lower eight rows]
 } SpreadMatrix;
 
+// `rows` has four depths of one row, then the same four of the next.
+static inline void spread_depths(SpreadMatrix *to, int k, int row, Lanes rows) {
+#pragma GCC unroll 4
+    for (int i = 0; i < QUAD; i++)
+        to->at[k + i][row / 8][row % 8 / 2] = (Lanes){
+            rows[i], rows[i], rows[i], rows[i], rows[i + 4], rows[i + 4], rows[i + 4], rows[i + 4]};
+}
+
 static void spread(SpreadMatrix *to, const LeftMatrix *a) {
-    for (int k = 0; k < MMA_DEPTH; k++) {
+    for (int half = 0; half < 2; half++) {
         for (int row = 0; row < MMA_ROWS; row += 2) {
-            float x = a->at[k / 8][row][k % 8], y = a->at[k / 8][row + 1][k % 8];
-            to->at[k][row / 8][row % 8 / 2] = (Lanes){x, x, x, x, y, y, y, y};
+            Lanes x = *(const Lanes *)a->at[half][row], y = *(const Lanes *)a->at[half][row + 1];
+            spread_depths(to, 8 * half, row,
+                          __builtin_shufflevector(x, y, 0, 1, 2, 3, 8, 9, 10, 11));
+            spread_depths(to, 8 * half + 4, row,
+                          __builtin_shufflevector(x, y, 4, 5, 6, 7, 12, 13, 14, 15));
         }
     }
 }

@@ -23,6 +23,7 @@ typedef struct LaneMatrix {
 
 // Of an 8 x 8 matrix of halves, which may be done in place.
 void sim_transpose_square(void *to, const void *from);
+// `count` is a multiple of 8.
 void sim_widen_halves(float *restrict to, const uint16_t *restrict from, int count, Type type);
 // Reads `count` registers of an A fragment. Any columns beyond them are zero.
 void sim_read_left_fragment(const Warp *warp, const Operand *registers, int count, Type type,

@@ -168,14 +168,28 @@ HANDLER(arrive_and_expect) {
     signal_each(warp, lanes, &in->operands[1], arrive_with_bytes);
 }
 
-static uint64_t awaited_parity(Warp *warp, const Instruction *in, uint32_t lane) {
-    uint64_t operand = read_lane(warp, &in->operands[2], lane);
-    return has(in, MOD_PARITY) ? operand & 1 : (Mbarrier){.token = operand}.parity;
+// A bit for each lane.
+static uint32_t awaited_parities(const Warp *warp, const Instruction *in) {
+    if (has(in, MOD_PARITY))
+        return predicate_mask(warp, &in->operands[2]);
+    uint32_t parities = 0;
+    EACH_BIT (lane, ALL_LANES)
+        parities |= (uint32_t)(Mbarrier){.token = read_lane(warp, &in->operands[2], lane)}.parity
+                    << lane;
+    return parities;
+}
+
+static void note_polling(Warp *warp, uint32_t lanes, uint32_t offset) {
+    const Instruction *in = warp->at;
+    EVERY_LANE (lane) {
+        warp->polled_offsets[lane] = lanes >> lane & 1 ? offset : warp->polled_offsets[lane];
+        warp->polled_at[lane] = lanes >> lane & 1 ? in : warp->polled_at[lane];
+    }
 }
 
 // A failed test ends the lane's turn, since the program is about to try again.
 HANDLER(test_phase) {
-    uint32_t failed = 0;
+    uint32_t failed = 0, awaited = awaited_parities(warp, in);
     for (uint32_t rest = lanes; rest;) {
         SharedPlace place;
         uint32_t users = sim_take_mbarrier_users(warp, &in->operands[1], &rest, &place);
@@ -183,11 +197,8 @@ HANDLER(test_phase) {
             sim_fault(warp, (int)first_lane(users), FAILURE_MISUSE,
                       "the mbarrier is in another block");
         uint64_t parity = mbarrier_at(place)->parity;
-        EACH_BIT (lane, users) {
-            failed |= (uint32_t)(parity == awaited_parity(warp, in, lane)) << lane;
-            warp->polled_offsets[lane] = place.offset;
-            warp->polled_at[lane] = in;
-        }
+        failed |= users & (parity ? awaited : ~awaited);
+        note_polling(warp, users & failed, place.offset);
         if (users & ~failed)
             sim_note_passed_wait(warp, users & ~failed, place);
     }

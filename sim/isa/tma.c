@@ -26,12 +26,12 @@ static uint32_t row_count(const TensorMap *map) {
 }
 
 // Visits each chunk of a transfer's box in order, with its `offset` in shared memory.
-#define EACH_CHUNK(offset, transfer, row)                                                  \
-    for (uint32_t column = 0,                                                              \
-                  start_ = (transfer)->data.offset + (row)*row_pitch(&(transfer)->map),    \
-                  end_ = row_bytes(&(transfer)->map), offset;                              \
-         offset = swizzled(start_ + column, (transfer)->map.swizzle_bytes), column < end_; \
-         column += CHUNK_BYTES)
+#define EACH_CHUNK(offset, transfer, row)                                                     \
+    for (uint32_t column = 0,                                                                 \
+                  start_ = (transfer)->data.offset + (row)*row_pitch(&(transfer)->map),       \
+                  end_ = row_bytes(&(transfer)->map), width_ = (transfer)->map.swizzle_bytes, \
+                  offset;                                                                     \
+         (offset) = swizzled(start_ + column, width_), column < end_; column += CHUNK_BYTES)
 
 // The part of a box's row that lies in the tensor.
 typedef struct Span {
@@ -67,15 +67,16 @@ static uint8_t *span_bytes(const Transfer *transfer, Span span) {
 
 static void stamp_landing(const Transfer *transfer) {
     Stamp end = sim_open_phase(transfer->warp, first_lane(transfer->lanes), transfer->mbarrier);
+    Granule *granules = transfer->data.block->history.granules;
     for (uint32_t row = 0, rows = row_count(&transfer->map); row < rows; row++)
         EACH_CHUNK (offset, transfer, row)
-            granule_at((SharedPlace){transfer->data.block, offset})->write = end;
+            granules[offset / GRANULE_BYTES].write = end;
     sim_hold_block(transfer->data.block, end);
 }
 
 static void finish_load(Transfer *transfer) {
     const TensorMap *map = &transfer->map;
-    Block *block = transfer->data.block;
+    uint8_t *shared = transfer->data.block->shared;
     uint16_t padded[256 * sizeof(uint64_t) / sizeof(uint16_t)];
     uint32_t rows = row_count(map), size = row_bytes(map);
     if (transfer->warp->cluster->checks)
@@ -91,7 +92,7 @@ static void finish_load(Transfer *transfer) {
             bytes = (const uint8_t *)padded;
         }
         EACH_CHUNK (offset, transfer, row)
-            memcpy(block->shared + offset, bytes + column, CHUNK_BYTES);
+            memcpy(shared + offset, bytes + column, CHUNK_BYTES);
     }
     sim_signal_transfer(transfer, 0, -(int64_t)rows * size);
 }
