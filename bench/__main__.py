@@ -8,6 +8,7 @@ import platform
 import re
 import sys
 import time
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -15,6 +16,7 @@ from . import report
 from .compile_costs import SUBJECTS, Subject
 from .contest import FULL, QUICK
 from .driver import Driver, DriverError
+from .offline import SHARED_BYTES
 from .results import Contest, Results, explain
 from .supervisor import Plan, Supervisor
 from .workloads import all_cases
@@ -22,6 +24,7 @@ from .workloads import all_cases
 # A case that starts at the deadline and hangs still ends within five minutes.
 QUICK_DEADLINE, QUICK_PATIENCE, FULL_PATIENCE = 250, 25, 120
 QUICK_COMPILES, FULL_COMPILES = 2, 7
+ARCHES = tuple(SHARED_BYTES)
 PACKAGES = ("torch", "nvidia-cublas", "nvidia-cudnn-cu13", "triton", "cuda-tile")
 
 
@@ -31,7 +34,7 @@ def parse_options() -> argparse.Namespace:
     add("--quick", action="store_true", help="fewer cases, settings and repeats: five minutes")
     add("--part", choices=("gpu", "compilers"), help="measure only this part")
     add("--only", type=re.compile, default="", help="the cases and kernels whose names match")
-    add("--arch", default="sm_90", help="the target of the compilers' part (default: sm_90)")
+    add("--arch", nargs="+", choices=ARCHES, help="the compilers' targets; the first is timed")
     add("--output", type=Path, default="results", help="the folder (default: results)")
     return parser.parse_args()
 
@@ -45,20 +48,29 @@ def describe_host() -> str:
 
 
 def measure_compilers(options: argparse.Namespace, results: Results) -> None:
+    """On a GPU's host, only for that GPU, which leaves a quick run its time for the rest."""
     repeats = QUICK_COMPILES if options.quick else FULL_COMPILES
-    for kernel in filter(options.only.search, SUBJECTS):
-        print(f"compiling {kernel}", file=sys.stderr)
+    arches = options.arch or ([results.gpu_family] if results.gpu_family in ARCHES else ARCHES)
+    for arch, kernel in product(arches, filter(options.only.search, SUBJECTS)):
+        print(f"compiling {kernel} for {arch}", file=sys.stderr)
         with TemporaryDirectory() as folder:
-            results.figures += Subject(kernel, options.arch, Path(folder)).figures(repeats)
+            subject = Subject(kernel, arch, Path(folder))
+            results.figures += subject.loop_figures()
+            if arch == arches[0]:
+                results.figures += subject.compile_figures(repeats)
         report.write(results, options.output)
+
+
+def look_for_gpu(results: Results) -> None:
+    try:
+        results.gpu_family = results.gpu = Driver().family
+    except (OSError, DriverError) as error:
+        results.gpu = f"none ({explain(error)})"
 
 
 def measure_speed(options: argparse.Namespace, results: Results, start: float) -> bool:
     """Returns false if there is a GPU, but tilec gave no right answers on it or a wrong one."""
-    try:
-        Driver().synchronize()
-    except (OSError, DriverError) as error:
-        results.gpu = f"none ({explain(error)})"
+    if not results.gpu_family:
         return bool(options.part != "gpu")
 
     def on_result(contest: Contest) -> None:
@@ -79,6 +91,8 @@ def main() -> int:
     start, options = time.monotonic(), parse_options()
     options.output.mkdir(parents=True, exist_ok=True)
     results = Results(describe_host(), gpu="not asked for")
+    if options.part != "compilers":
+        look_for_gpu(results)
     if options.part != "gpu":
         measure_compilers(options, results)
     went_well = options.part == "compilers" or measure_speed(options, results, start)

@@ -9,10 +9,10 @@ from functools import partial
 from pathlib import Path
 from typing import TypeAlias
 
-from . import libtilec, offline, sass
+from . import cutlass, libtilec, loop_costs, offline, sass
 from .long_sources import lengthened
 from .paths import BUILD, KERNELS, ROOT
-from .results import Figure, explain
+from .results import Figure, Readings, explain
 
 # Each is a file in kernels/ with its definitions.
 SUBJECTS = {
@@ -20,36 +20,23 @@ SUBJECTS = {
     "attention": ("attention.tile", {"causal": "false"}),
     "causal attention": ("attention.tile", {"causal": "true"}),
 }
-COMPILERS = ("tilec", "Triton", "cuTile")
+TIMED = ("tilec", "Triton", "cuTile")
+COMPILERS = (*TIMED, "CUTLASS")
 COPIES = 10
 SECONDS_FOR_A_COMPILE = 120
 
-LOOP, LOOP_MMAS, LOOP_EX2S = "Steady loop, instructions", "Steady loop, MMAs", "Steady loop, ex2"
-PER_MMA, PER_EX2 = "Instructions an MMA", "Instructions an ex2"
-OVERLAPPED = "ex2 with an MMA in flight, %"
 WARM, WARM_CPU = "Source to PTX, warm, ms", "Source to PTX, warm, CPU ms"
 COLD, COLD_CPU = "New process to cubin, ms", "New process to cubin, CPU ms"
 MEMORY = "New process to cubin, peak MiB"
 LONG, LONG_MEMORY = "Tenfold source to PTX, CPU ms", "Tenfold source to PTX, peak MiB"
 TIME_GROWTH, MEMORY_GROWTH = "Tenfold source, time ratio", "Tenfold source, memory ratio"
 
-Readings: TypeAlias = dict[str, float]  # by measure
 Probes: TypeAlias = dict[str, Callable[[], Readings]]  # by compiler
 
 
-def best_of(repeats: int, kernel: str, probes: Probes) -> list[Figure]:
-    """Interleaved, and each measure's least, which other load can only raise."""
-    best: dict[tuple[str, str], float] = {}
-    failures: dict[str, Figure] = {}
-    for _ in range(repeats):
-        for compiler in [name for name in probes if name not in failures]:
-            try:
-                for measure, value in probes[compiler]().items():
-                    best[measure, compiler] = min(value, best.get((measure, compiler), value))
-            except Exception as error:
-                failures[compiler] = Figure("", kernel, compiler, None, explain(error))
-    figures = [Figure(measure, kernel, name, value) for (measure, name), value in best.items()]
-    return [*figures, *failures.values()]
+def compilers_of(kernel: str) -> tuple[str, ...]:
+    """CUTLASS has attention only among its examples."""
+    return COMPILERS if kernel == "gemm" else TIMED
 
 
 def cost_of(command: list[str]) -> list[float]:
@@ -76,6 +63,20 @@ class Subject:
         file, self.definitions = SUBJECTS[kernel]
         self.source = KERNELS / file
 
+    def best_of(self, repeats: int, probes: Probes) -> list[Figure]:
+        """Interleaved, and each measure's least, which other load can only raise."""
+        figure = partial(Figure, self.arch, self.kernel)
+        best: dict[tuple[str, str], float] = {}
+        failures: dict[str, Figure] = {}
+        for _ in range(repeats):
+            for name in [name for name in probes if name not in failures]:
+                try:
+                    for measure, value in probes[name]().items():
+                        best[name, measure] = min(value, best.get((name, measure), value))
+                except Exception as error:
+                    failures[name] = figure(name, "", None, explain(error))
+        return [*(figure(*key, value) for key, value in best.items()), *failures.values()]
+
     def output(self, compiler: str) -> Path:
         return self.folder / f"{compiler} {self.kernel}"
 
@@ -93,14 +94,31 @@ class Subject:
         )
         return {COLD: 1e3 * wall, COLD_CPU: 1e3 * cpu, MEMORY: peak}
 
+    def cubins(self, compiler: str) -> Iterator[Path]:
+        path = self.output(compiler)
+        if compiler == "tilec":
+            cost_of(self.tilec_command(self.source, "cubin"))
+            yield path
+        elif compiler == "CUTLASS":
+            yield cutlass.gemm_cubin(self.arch)
+        else:
+            for schedule in offline.schedules(compiler, self.arch, self.kernel):
+                path.write_bytes(offline.COMPILE[compiler](self.arch, self.kernel, schedule))
+                yield path
+
     def loop(self, compiler: str) -> Readings:
-        """Of the cubin that `cold` left."""
-        loop = sass.steady_loop(self.output(compiler))
-        readings: Readings = {LOOP: loop.instructions, LOOP_MMAS: loop.mmas}
-        if not loop.ex2s:
-            return readings | {PER_MMA: loop.instructions / loop.mmas}
-        readings |= {LOOP_EX2S: loop.ex2s, PER_EX2: loop.instructions / loop.ex2s}
-        return readings | {OVERLAPPED: 100 * loop.overlapped_ex2s / loop.ex2s}
+        """Each measure's least over the compiler's schedules."""
+        listings = map(sass.disassemble, self.cubins(compiler))
+        found = [loop_costs.readings(listing, self.kernel != "gemm") for listing in listings]
+        return {measure: min(each[measure] for each in found) for measure in found[0]}
+
+    def loop_figures(self) -> list[Figure]:
+        names = compilers_of(self.kernel)
+        return self.best_of(1, {name: partial(self.loop, name) for name in names})
+
+    def triton_ptx(self) -> None:
+        schedule = offline.schedules("Triton", self.arch, self.kernel)[0]
+        offline.with_triton(self.arch, self.kernel, schedule, "ptx")
 
     def tilec_ptx(self) -> str:
         return libtilec.Kernel(self.source, definitions=self.definitions.items()).ptx(self.arch)
@@ -118,16 +136,11 @@ class Subject:
         ratios = {TIME_GROWTH: long_cpu / cpu, MEMORY_GROWTH: long_peak / peak}
         return {LONG: 1e3 * long_cpu, LONG_MEMORY: long_peak, **ratios}
 
-    def figures(self, repeats: int) -> Iterator[Figure]:
-        cold: Probes = {name: partial(self.cold, name) for name in COMPILERS}
-        yield from best_of(repeats, self.kernel, cold)
-        built = [name for name in COMPILERS if self.output(name).exists()]
-        yield from best_of(1, self.kernel, {name: partial(self.loop, name) for name in built})
+    def compile_figures(self, repeats: int) -> Iterator[Figure]:
+        yield from self.best_of(repeats, {name: partial(self.cold, name) for name in TIMED})
         warm: Probes = {
             "tilec": partial(milliseconds, self.tilec_ptx),
-            "Triton": partial(
-                milliseconds, partial(offline.with_triton, self.arch, self.kernel, "ptx")
-            ),
+            "Triton": partial(milliseconds, self.triton_ptx),
         }
-        yield from best_of(repeats + 1, self.kernel, warm)  # the first warms up
-        yield from best_of(1, self.kernel, {"tilec": partial(self.growth, repeats)})
+        yield from self.best_of(repeats + 1, warm)  # the first warms up
+        yield from self.best_of(1, {"tilec": partial(self.growth, repeats)})

@@ -26,6 +26,7 @@ class Driver:
         self.call("cuDeviceGetName", name, len(name), 0)
         self.name = name.value.decode()
         self.capability = 10 * self.attribute(CAPABILITY_MAJOR) + self.attribute(CAPABILITY_MINOR)
+        self.family = f"sm_{self.capability // 10}0"
         self.sm_count = self.attribute(SM_COUNT)
 
     def call(self, function: str, *arguments: object) -> None:

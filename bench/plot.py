@@ -6,7 +6,7 @@ from pathlib import Path
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from .compile_costs import COLD, COMPILERS
+from .compile_costs import COLD, TIMED
 from .peers import PEERS
 from .results import Results, by_group, peers_of
 
@@ -38,5 +38,5 @@ def draw(results: Results, path: Path) -> None:
     if times:
         axes = figure.add_subplot(panels, 1, panels, title=COLD)
         kernels = list(dict.fromkeys(kernel for kernel, _ in times))
-        bars(axes, kernels, {name: [times.get((k, name)) for k in kernels] for name in COMPILERS})
+        bars(axes, kernels, {name: [times.get((k, name)) for k in kernels] for name in TIMED})
     figure.savefig(path)

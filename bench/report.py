@@ -16,6 +16,7 @@ LEGEND = (
     "Cells are TFLOP/s, then tilec's speed over that peer. "
     "A * marks times that may include the host's launch latency."
 )
+WORK_LEGEND = "The same work is a million multiply-adds of GEMM, or a thousand attention scores."
 
 
 def table(title: str, headers: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -62,11 +63,11 @@ def speed_table(group: str, contests: list[Contest]) -> str:
     return table(group, ["Case", *peers], [*rows, *summary])
 
 
-def figure_table(figures: list[Figure]) -> str:
-    values = {(figure.measure, figure.kernel, figure.compiler): figure.value for figure in figures}
-    keys = dict.fromkeys((figure.measure, figure.kernel) for figure in figures if figure.measure)
-    rows = [[key[1], key[0], *(number(values.get((*key, c))) for c in COMPILERS)] for key in keys]
-    return table("Loops and compilers", ["Kernel", "Measure", *COMPILERS], rows)
+def figure_table(arch: str, figures: list[Figure]) -> str:
+    values = {(f.kernel, f.measure, f.compiler): f.value for f in figures if f.arch == arch}
+    keys = dict.fromkeys((kernel, measure) for kernel, measure, _ in values if measure)
+    rows = [[*key, *(number(values.get((*key, name))) for name in COMPILERS)] for key in keys]
+    return table(f"Loops and compilers, {arch}", ["Kernel", "Measure", *COMPILERS], rows)
 
 
 def troubles(results: Results) -> list[list[str]]:
@@ -79,7 +80,8 @@ def troubles(results: Results) -> list[list[str]]:
                 places.setdefault((peer, reason), []).append(contest.case.name)
     for figure in results.figures:
         if figure.note:
-            places.setdefault((figure.compiler, figure.note), []).append(figure.kernel)
+            place = f"{figure.arch} {figure.kernel}"
+            places.setdefault((figure.compiler, figure.note), []).append(place)
     return [
         [peer, names[0], str(len(names)), reason[:160]] for (peer, reason), names in places.items()
     ]
@@ -91,10 +93,12 @@ def sections(results: Results) -> Iterator[str]:
         yield LEGEND
         yield from (speed_table(*item) for item in by_group(results.contests).items())
     if results.figures:
-        yield figure_table(results.figures)
+        yield WORK_LEGEND
+    for arch in dict.fromkeys(figure.arch for figure in results.figures):
+        yield figure_table(arch, results.figures)
     if rows := troubles(results):
         yield table("Not measured", ["Peer", "First case", "Cases", "Why"], rows)
-    judged = verdicts(results.contests, results.figures)
+    judged = verdicts(results)
     rows = [[v.subject, v.target, number(v.measured), v.outcome] for v in judged]
     yield table("Targets", ["Measure", "Target", "Measured", "Outcome"], rows)
 
@@ -111,6 +115,6 @@ def replace(path: Path, text: str) -> None:
 
 
 def write(results: Results, folder: Path) -> None:
-    targets = [verdict._asdict() for verdict in verdicts(results.contests, results.figures)]
+    targets = [verdict._asdict() for verdict in verdicts(results)]
     replace(folder / "bench.json", json.dumps(asdict(results) | {"targets": targets}, indent=1))
     replace(folder / "bench.md", markdown(results))

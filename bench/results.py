@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 from .workloads import Case
 
 Status: TypeAlias = Literal["ok", "wrong", "failed", "missing", "unsupported"]
+Readings: TypeAlias = dict[str, float]  # by measure
 
 
 @dataclass
@@ -48,11 +49,12 @@ class Contest:
 
 @dataclass
 class Figure:
-    """One measure of one compiler on one kernel."""
+    """One measure of one compiler on one kernel, for one target."""
 
-    measure: str  # empty for a failure
+    arch: str
     kernel: str
     compiler: str
+    measure: str  # empty for a failure
     value: float | None
     note: str = ""  # why there is no value
 
@@ -63,7 +65,8 @@ class Results:
     gpu: str = ""
     contests: list[Contest] = field(default_factory=list)
     figures: list[Figure] = field(default_factory=list)
-    version: int = 1
+    gpu_family: str = ""  # such as sm_100, which decides the targets for speed
+    version: int = 2
 
 
 def by_group(contests: list[Contest]) -> dict[str, list[Contest]]:

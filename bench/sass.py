@@ -1,4 +1,4 @@
-"""What the Tensor Core loops of a cubin spend their issue slots on. The counts are static."""
+"""The loops of a cubin, and what a usual trip through each one issues. Nothing is run."""
 
 import re
 import subprocess
@@ -6,73 +6,91 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-INSTRUCTION = re.compile(r"\s*/\*[0-9a-f]+\*/\s+(?:@!?\w+\s+)?(.*?)\s*;")
+# For some targets, notes on scheduling follow the operands.
+INSTRUCTION = re.compile(r"\s*/\*[0-9a-f]+\*/\s+(?:@(!?\w+)\s+)?([^&?;]*)")
 BRANCH = re.compile(r"BRA.*\((\.L\w+)\)")
-MMA = re.compile(r"(HG|QG|IG|H|Q|I|O|UTC[HQIO])MMA")
-ASYNCHRONOUS_MMA = re.compile(r"[HQI]GMMA")
-WAIT = re.compile(r"WARPGROUP\.DEPBAR.*(0x\w+)")
-EX2 = "MUFU.EX2"
+JUMP = re.compile(r"BRA(\.U)? `")
+MMA = re.compile(r"(H|HG|UTCH)MMA")
+PACK = re.compile(r"F2FP.*PACK_AB")
+NEVER = ("!PT", "!UPT")
+
+
+class Function(NamedTuple):
+    code: list[str]  # without guards; an instruction whose guard is never true is a NOP
+    targets: dict[int, int]  # of branches, by position
+    jumps: set[int]  # the positions of the branches that are always taken
 
 
 class Loop(NamedTuple):
-    instructions: int
-    mmas: int
-    ex2s: int
-    overlapped_ex2s: int
+    body: list[str]
+    trip: list[str]  # the part of the body that a usual trip issues
+    before: list[str]  # the rest of the function, up to the loop
 
 
-def functions(listing: str) -> Iterator[tuple[list[str], dict[str, int]]]:
-    """Each function's instructions, and the positions of its labels."""
-    for section in re.split(r"^\.text\.", listing, flags=re.MULTILINE)[1:]:
-        code: list[str] = []
-        labels = {}
-        for line in section.splitlines():
-            if match := INSTRUCTION.match(line):
-                code.append(match[1])
-            elif line.startswith(".L"):
-                labels[line.rstrip(":")] = len(code)
-        yield code, labels
-
-
-def innermost_mma_loops(code: list[str], labels: dict[str, int]) -> Iterator[list[str]]:
-    # A barrier's retry path lies after the last exit and jumps back, but is no loop.
-    last_exit = max((i for i, text in enumerate(code) if text == "EXIT"), default=len(code))
-    branches = ((BRANCH.match(text), i) for i, text in enumerate(code[:last_exit]))
-    spans = [(labels[branch[1]], i + 1) for branch, i in branches if branch]
-    spans = [(start, end) for start, end in spans if any(map(MMA.match, code[start:end]))]
-    for start, end in spans:
-        if sum(start <= first and last <= end for first, last in spans) == 1:
-            yield code[start:end]
-
-
-def overlapped_ex2s(body: list[str]) -> int:
-    """Those between the issue of one of this warp's wgmmas and the wait that ends it."""
-    groups_in_flight, is_group_open, count = 0, False, 0
-    for position, text in enumerate(body * 2):  # the first trip finds what crosses the back edge
-        if ASYNCHRONOUS_MMA.match(text):
-            is_group_open = "gsb" not in text  # only a group's last names the scoreboard
-            groups_in_flight += not is_group_open
-        elif wait := WAIT.match(text):
-            groups_in_flight = min(groups_in_flight, int(wait[1], 16))
-        elif text.startswith(EX2) and position >= len(body):
-            count += is_group_open or groups_in_flight > 0
-    return count
-
-
-def loops(listing: str) -> list[Loop]:
-    return [
-        Loop(
-            instructions=len(body),
-            mmas=sum(bool(MMA.match(text)) for text in body),
-            ex2s=sum(text.startswith(EX2) for text in body),
-            overlapped_ex2s=overlapped_ex2s(body),
-        )
-        for code, labels in functions(listing)
-        for body in innermost_mma_loops(code, labels)
-    ]
-
-
-def steady_loop(cubin: Path) -> Loop:
-    """A kernel's other loops handle masks, so they are longer for the same MMAs."""
+def disassemble(cubin: Path) -> str:
     done = subprocess.run(["nvdisasm", "-c", cubin], check=True, capture_output=True, text=True)
-    return min(loops(done.stdout), key=lambda loop: loop.instructions / loop.mmas)
+    return done.stdout
+
+
+def count(pattern: str | re.Pattern[str], code: list[str]) -> int:
+    return sum(bool(re.match(pattern, text)) for text in code)
+
+
+def parse_function(section: str) -> Function:
+    code: list[str] = []
+    labels, jumps = {}, set()
+    for line in section.splitlines():
+        if match := INSTRUCTION.match(line):
+            if not match[1] and JUMP.match(match[2]):
+                jumps.add(len(code))
+            code.append("NOP" if match[1] in NEVER else match[2].strip())
+        elif line.startswith(".L"):
+            labels[line.rstrip(":")] = len(code)
+    targets = {
+        at: labels[found[1]] for at, text in enumerate(code) if (found := BRANCH.match(text))
+    }
+    return Function(code, targets, jumps)
+
+
+def is_work(text: str) -> bool:
+    """An MMA, or the rounding of its operands: a trip that skips one has not done its job."""
+    return bool(MMA.match(text) or PACK.match(text))
+
+
+def innermost_spans(function: Function) -> list[range]:
+    """Of the loops that do more than wait for a barrier."""
+    code = function.code
+    # Barriers' retry paths come after the last exit and jump back, but are not loops.
+    last_exit = max((at for at, text in enumerate(code) if text == "EXIT"), default=len(code))
+    spans = [
+        range(start, end + 1)
+        for end, start in function.targets.items()
+        if start <= end < last_exit
+        and any(is_work(text) or text.startswith("LDTM") for text in code[start:end])
+    ]
+    return [a for a in spans if not any(b != a and b[0] in a and b[-1] in a for b in spans)]
+
+
+def usual_trip(function: Function, span: range) -> list[str]:
+    """The shortest way from a loop's top to its back edge that does all of its work."""
+    code = function.code
+    ways = {span[-1]: (0, 1, span.stop)}  # from each position: -work, length, the next position
+    for at in reversed(span[:-1]):
+        branch = [function.targets[at]] if at in function.targets else []
+        steps = branch if at in function.jumps else [at + 1, *branch]
+        if options := [(*ways[step][:2], step) for step in steps if step in ways]:
+            shortfall, length, step = min(options)
+            ways[at] = shortfall - is_work(code[at]), length + 1, step
+    trip, at = [], span.start
+    while at in span:
+        trip.append(code[at])
+        at = ways[at][2]
+    return trip
+
+
+def loops(listing: str) -> Iterator[Loop]:
+    for section in re.split(r"^\.text\.", listing, flags=re.MULTILINE)[1:]:
+        function = parse_function(section)
+        for span in innermost_spans(function):
+            body, before = function.code[span.start : span.stop], function.code[: span.start]
+            yield Loop(body, usual_trip(function, span), before)

@@ -15,6 +15,7 @@ TEST_TOOLS=("${NUMPY[@]}" "${PYTEST[@]}" "${ML_DTYPES[@]}" pytest-xdist==3.9.0 t
 REPORT_TOOLS=(matplotlib==3.11.2 tabulate==0.10.0)
 TORCH=(torch==2.11.0)
 CUTILE='cuda-tile[tileiras]==1.9.0'
+CUTLASS=nvidia-cutlass==4.2.0.0
 LINT_TOOLS=(ruff==0.17.8 mypy==2.5.0 types-tabulate==0.10.0.20261006)
 NVDISASM=(nvidia-cuda-nvdisasm==13.5.76)
 CUDA_WHEELS=(nvidia-cuda-runtime==13.0.96 nvidia-cuda-nvcc==13.0.88 nvidia-nvvm==13.0.88
@@ -150,14 +151,25 @@ set_up_tests() {
     link_tool "$(wheel_toolkit)/bin/nvdisasm"
 }
 
+# Installs the package $2 in the folder $1. Further arguments go to pip.
+install_apart() {
+    [[ ! -d $1 ]] || return 0
+    say "installing with pip, in $1: $2"
+    python3 -m pip install --quiet --disable-pip-version-check --target "$@"
+}
+
 # In a folder of its own, since it needs a newer toolkit's wheels than the build and PyTorch do.
 set_up_cutile() {
     local folder=$tools/cutile-${CUTILE##*=}
-    if [[ ! -d $folder ]]; then
-        say "installing with pip, in $folder: $CUTILE"
-        python3 -m pip install --quiet --disable-pip-version-check --target "$folder" "$CUTILE"
-    fi
+    install_apart "$folder" "$CUTILE"
     export PYTHONPATH=$folder${PYTHONPATH:+:$PYTHONPATH}
+}
+
+# Only its headers are used.
+set_up_cutlass() {
+    local folder=$tools/cutlass-${CUTLASS##*=}
+    [[ -n ${CUTLASS_PATH:-} ]] || install_apart "$folder" "$CUTLASS" --no-deps
+    export CUTLASS_PATH=${CUTLASS_PATH:-$folder/cutlass_library/source}
 }
 
 set_up_linters() {

@@ -50,6 +50,6 @@ def attention(
     clear = top // k.block_shape[0] * k.block_shape[0] if CAUSAL else first + length
     state = attend(state, queries, k, v, top, first, clear, rate, False, SPECIALIZED)
     if CAUSAL:
-        state = attend(state, queries, k, v, top, clear, top + ROWS, rate, True, False)
+        state = attend(state, queries, k, v, top, clear, top + ROWS, rate, True, SPECIALIZED)
     total, _, mass = state
     o.store([top, 0], (total * (1 / mass)[:, None]).to(o.dtype))

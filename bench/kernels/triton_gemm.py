@@ -58,12 +58,13 @@ def store(matrix: tensor, batch: tensor, row: tensor, column: tensor, tile: tens
 def tiled(
     a: tensor, b: tensor, c: tensor, batches: tensor, k: tensor,
     ROWS: constexpr, COLUMNS: constexpr, DEPTH: constexpr, FLIP_A: constexpr, FLIP_B: constexpr,
+    SPECIALIZED: constexpr,
 ) -> None:  # fmt: skip
     """A block sums `k` terms of one tile. If K is split, `c` has a matrix for each part."""
     batch, top, left = locate(tl.program_id(0), c.shape[-2], c.shape[-1], ROWS, COLUMNS)
     part = tl.program_id(1)
     total = tl.zeros((ROWS, COLUMNS), tl.float32)
-    for at in range(part * k, part * k + k, DEPTH):
+    for at in tl.range(part * k, part * k + k, DEPTH, warp_specialize=SPECIALIZED):
         total = tl.dot(load(a, batch, top, at, FLIP_A), load(b, batch, at, left, FLIP_B), total)
     store(c, batch + part * batches, top, left, total)
 

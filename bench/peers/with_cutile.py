@@ -2,7 +2,8 @@
 
 import functools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import TypeAlias
 
 import cuda.tile as ct
 import torch
@@ -12,8 +13,10 @@ from ..machine import Tensor
 from ..workloads import Attention, Case, Gemm
 from . import Candidate, Problem, ceil_div, count_python_lines
 
-# Tile sizes, then blocks in a cluster and blocks on an SM. The likeliest come first.
-QUICK_SCHEDULES = 3
+# Tile sizes, then blocks in a cluster and blocks on an SM.
+Schedule: TypeAlias = tuple[tuple[int, ...], int, int]
+
+QUICK_SCHEDULES = 3  # in each list the likeliest come first
 GEMMS = [
     ((128, 256, 64), 1, 1),
     ((128, 128, 64), 1, 2),
@@ -32,14 +35,30 @@ ATTENTIONS = [
     ((128, 64), 1, 2),
     ((256, 128), 1, 1),
 ]
+# Tensor memory takes larger tiles than Hopper's registers, and 99 KiB of shared memory smaller.
+LIKELIER_GEMMS = {
+    "sm_100": [((256, 256, 64), 2, 1)],
+    "sm_120": [((128, 128, 64), 1, 1), ((128, 64, 64), 1, 2), ((128, 128, 32), 1, 2)],
+}
+LIKELIER_ATTENTIONS = {
+    "sm_100": [((256, 128), 1, 1), ((128, 128), 1, 2)],
+    "sm_120": [((64, 64), 1, 2), ((128, 64), 1, 1), ((64, 32), 1, 1)],
+}
 
 make_kernel = functools.cache(ct.kernel)  # each keeps what it has compiled
+
+
+def schedules(
+    problem: Problem[Case], usual: Sequence[Schedule], likelier: Mapping[str, Sequence[Schedule]]
+) -> list[Schedule]:
+    ordered = dict.fromkeys([*likelier.get(problem.machine.driver.family, []), *usual])
+    return list(ordered)[: QUICK_SCHEDULES if problem.quick else None]
 
 
 def candidate(
     problem: Problem[Case],
     function: Callable[..., None],
-    schedule: tuple[tuple[int, ...], int, int],
+    schedule: Schedule,
     grid: tuple[int, int, int],
     arguments: tuple[object, ...],
 ) -> Candidate:
@@ -58,7 +77,7 @@ def candidate(
 
 def gemm(problem: Problem[Gemm]) -> Iterator[Candidate]:
     case = problem.case
-    for schedule in GEMMS[: QUICK_SCHEDULES if problem.quick else None]:
+    for schedule in schedules(problem, GEMMS, LIKELIER_GEMMS):
         rows, columns, depth = schedule[0]
         grid = ceil_div(case.m, rows) * ceil_div(case.n, columns), case.batch, 1
         arguments = (*problem.inputs, problem.output, rows, columns, depth)
@@ -68,7 +87,7 @@ def gemm(problem: Problem[Gemm]) -> Iterator[Candidate]:
 def attention(problem: Problem[Attention]) -> Iterator[Candidate]:
     case = problem.case
     tensors = [tensor.flatten(0, 1) for tensor in (*problem.inputs, problem.output)]
-    for schedule in ATTENTIONS[: QUICK_SCHEDULES if problem.quick else None]:
+    for schedule in schedules(problem, ATTENTIONS, LIKELIER_ATTENTIONS):
         rows, keys = schedule[0]
         grid = ceil_div(case.length, rows), case.batch * case.heads, 1
         constants = rows, keys, case.head_size, case.causal, case.length % keys != 0

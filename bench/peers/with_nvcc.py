@@ -1,7 +1,6 @@
 """GEMM in CUDA C: with the WMMA interface, and without Tensor Cores."""
 
 import functools
-import subprocess
 from collections.abc import Iterator
 from ctypes import c_int, c_int64, c_void_p
 from pathlib import Path
@@ -9,22 +8,19 @@ from tempfile import TemporaryDirectory
 
 from ..driver import Driver
 from ..machine import Tensor
-from ..paths import ROOT
+from ..nvcc import SOURCES, nvcc
 from ..workloads import Gemm
 from . import Candidate, Problem, Unsupported, ceil_div, count_lines
 
-SOURCES = ROOT / "bench/kernels"
 THREADS = 256
 
 
 @functools.cache
 def compile_to_ptx(name: str, capability: int) -> str:
     with TemporaryDirectory() as folder:
-        command = ["nvcc", "-ptx", f"-arch=sm_{capability}", str(SOURCES / f"{name}.cu")]
-        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
-        if done.returncode:
-            raise RuntimeError(done.stderr)
-        return Path(folder, f"{name}.ptx").read_text()
+        ptx = Path(folder, f"{name}.ptx")
+        nvcc("-ptx", f"-arch=sm_{capability}", SOURCES / f"{name}.cu", "-o", ptx)
+        return ptx.read_text()
 
 
 @functools.cache

@@ -3,15 +3,19 @@
 import math
 from collections.abc import Iterator
 from functools import partial
+from typing import TypeVar
 
 from triton.tools.tensor_descriptor import TensorDescriptor
 
+from ..driver import Driver
 from ..kernels import triton_attention, triton_gemm
 from ..kernels.triton_attention import Schedule as AttentionSchedule
 from ..kernels.triton_gemm import Schedule as GemmSchedule
 from ..machine import Tensor
 from ..workloads import Attention, Gemm
 from . import Candidate, Problem, Unsupported, ceil_div, count_python_lines
+
+Schedule = TypeVar("Schedule", GemmSchedule, AttentionSchedule)
 
 # In each list the likeliest come first. Those that overflow a GPU's shared memory just lose.
 QUICK_SCHEDULES = 4
@@ -50,6 +54,32 @@ ATTENTIONS = {
     128: [(128, 128, 8, 3), (128, 64, 8, 3), (64, 64, 4, 2), (128, 128, 8, 2), (64, 128, 4, 2)],
     256: [(128, 64, 8, 2), (128, 32, 8, 3), (64, 64, 4, 3), (64, 32, 4, 2), (128, 32, 8, 4)],
 }
+# For sm_120's 99 KiB, in which Triton without a producer warp has a buffer fewer than stages.
+COMPACT_GEMMS = [
+    GemmSchedule(128, 256, 64, 8, 3),
+    GemmSchedule(128, 128, 64, 4, 4),
+    GemmSchedule(128, 128, 64, 8, 3, persistent=True),
+    GemmSchedule(128, 128, 32, 4, 4),
+    GemmSchedule(256, 128, 64, 8, 3),
+    GemmSchedule(128, 256, 32, 8, 4),
+    GemmSchedule(128, 128, 64, 8, 4),
+    GemmSchedule(128, 64, 64, 4, 3),
+    GemmSchedule(64, 128, 64, 4, 4),
+]
+COMPACT_SMALL_GEMMS = [
+    GemmSchedule(64, 128, 64, 4, 4),
+    GemmSchedule(64, 64, 128, 4, 4),
+    GemmSchedule(16, 64, 256, 4, 3),
+    GemmSchedule(128, 64, 64, 4, 5),
+    GemmSchedule(16, 32, 256, 2, 4),
+    GemmSchedule(32, 64, 128, 4, 4),
+]
+COMPACT_ATTENTIONS = {
+    64: ATTENTIONS[64],
+    128: [(128, 64, 8, 3), (128, 128, 8, 2), (64, 64, 4, 2), (128, 32, 4, 3), (128, 64, 8, 2)],
+    256: [(64, 64, 4, 2), (128, 32, 8, 2), (64, 32, 4, 3), (64, 32, 4, 2)],
+}
+COMPACT_FAMILY = "sm_120"
 LONGEST_ATTENTION_TILE = 128
 TMA_ELEMENTS = 8
 SUM_BLOCK = 256
@@ -74,17 +104,28 @@ def with_splits(case: Gemm, schedule: GemmSchedule, sm_count: int) -> Iterator[G
         yield schedule._replace(splits=1 << int(math.log2(most)))
 
 
+def specialized(schedules: list[Schedule], driver: Driver) -> list[Schedule]:
+    """The same with a producer warp, and as many buffers."""
+    if driver.capability < FIRST_BLACKWELL:
+        return []
+    spare = driver.family == COMPACT_FAMILY
+    variants = [each._replace(specialized=True, stages=each.stages - spare) for each in schedules]
+    return [each for each in variants if each.stages > 1]
+
+
 def gemm_schedules(problem: Problem[Gemm]) -> list[GemmSchedule]:
-    case, sm_count = problem.case, problem.machine.driver.sm_count
+    case, driver = problem.case, problem.machine.driver
     count = QUICK_SCHEDULES if problem.quick else None
     if not suits_tma(case):
         return POINTER_GEMMS[:count]
-    schedules = LARGE_GEMMS[:count]
-    if tile_count(case, LARGE_GEMMS[0]) < 2 * sm_count:
-        schedules = list(dict.fromkeys(schedules + SMALL_GEMMS[:count]))
-    if problem.machine.driver.capability >= FIRST_BLACKWELL:
-        schedules += [each._replace(specialized=True) for each in schedules if each.persistent]
-    return [split for whole in schedules for split in with_splits(case, whole, sm_count)]
+    large, small = LARGE_GEMMS, SMALL_GEMMS
+    if driver.family == COMPACT_FAMILY:
+        large, small = COMPACT_GEMMS, COMPACT_SMALL_GEMMS
+    schedules = large[:count]
+    schedules += specialized(schedules, driver)
+    if tile_count(case, large[0]) < 2 * driver.sm_count:
+        schedules = list(dict.fromkeys(schedules + small[:count]))
+    return [split for whole in schedules for split in with_splits(case, whole, driver.sm_count)]
 
 
 def matrix_descriptor(matrices: Tensor, rows: int, columns: int, layout: str = "N") -> object:
@@ -105,11 +146,12 @@ def launch_tma(problem: Problem[Gemm], schedule: GemmSchedule, target: Tensor) -
         case.batch,
         ceil_div(case.k, depth * schedule.splits) * depth,
         *(rows, columns, depth, case.layout[0] == "T", case.layout[1] == "T"),
+        schedule.specialized,
     )
     tiles, options = tile_count(case, schedule), {"num_warps": warps, "num_stages": stages}
     if schedule.persistent:
         kernel = triton_gemm.persistent[(min(tiles, driver.sm_count),)]
-        kernel(*arguments, schedule.specialized, driver.sm_count, **options)
+        kernel(*arguments, driver.sm_count, **options)
     else:
         triton_gemm.tiled[tiles, schedule.splits](*arguments, **options)
     if schedule.splits > 1:
@@ -130,7 +172,7 @@ def launch_pointers(problem: Problem[Gemm], schedule: GemmSchedule) -> Tensor:
     return problem.output
 
 
-def label(schedule: GemmSchedule | AttentionSchedule) -> str:
+def label(schedule: Schedule) -> str:
     defaults = schedule._field_defaults
     fields = schedule._asdict().items()
     return " ".join(f"{name}={value}" for name, value in fields if value != defaults.get(name))
@@ -176,10 +218,12 @@ def launch_attention(problem: Problem[Attention], schedule: AttentionSchedule) -
 def attention(problem: Problem[Attention]) -> Iterator[Candidate]:
     if problem.case.length % LONGEST_ATTENTION_TILE:
         raise Unsupported(f"the length must be a multiple of {LONGEST_ATTENTION_TILE}")
-    sizes = ATTENTIONS[problem.case.head_size][: QUICK_SCHEDULES if problem.quick else None]
+    is_compact = problem.machine.driver.family == COMPACT_FAMILY
+    sizes = (COMPACT_ATTENTIONS if is_compact else ATTENTIONS)[problem.case.head_size][
+        : QUICK_SCHEDULES if problem.quick else None
+    ]
     schedules = [AttentionSchedule(*size) for size in sizes]
-    if problem.machine.driver.capability >= FIRST_BLACKWELL:
-        schedules += [each._replace(specialized=True) for each in schedules]
+    schedules += specialized(schedules, problem.machine.driver)
     lines = count_python_lines(triton_attention.attend.fn, triton_attention.attention.fn)
     for schedule in schedules:
         yield Candidate(label(schedule), partial(launch_attention, problem, schedule), lines)

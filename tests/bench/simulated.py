@@ -57,7 +57,7 @@ class Simulator:
         triton.runtime.driver.set_active(TritonDriver(self.driver))
 
     def describe(self):
-        return self.driver.name
+        return self.driver.family
 
     def empty(self, shape, element):
         host = np.empty(shape, DTYPES[element])

@@ -81,6 +81,15 @@ def test_kernels_on_the_simulator(peer, cases):
     assert all(contest.entries[peer].lines for contest in results.contests)
 
 
+@pytest.mark.parametrize("arch", ["sm_100", "sm_120"])
+@pytest.mark.parametrize(
+    ("peer", "cases"), [("tilec", GEMMS[1:]), ("tilec", ATTENTIONS[:1]), ("SIMT", GEMMS[3:])]
+)
+def test_kernels_on_blackwell(arch, peer, cases, monkeypatch):
+    monkeypatch.setenv("TILEC_SIM_ARCH", arch)
+    assert assert_right_in_every_setting(peer, cases).gpu == arch
+
+
 @needs_torch
 @pytest.mark.parametrize(("peer", "cases"), [("cuBLAS", GEMMS), ("FlashAttention-2", ATTENTIONS)])
 def test_pytorch_on_the_cpu(peer, cases):
@@ -133,9 +142,12 @@ def test_a_worker_that_cannot_start_is_reported():
 def test_the_command_on_the_simulator(tilec, status, tmp_path, monkeypatch):
     plan = partial(Plan, machine="simulated:Simulator", peers={"gemm": {"tilec": tilec}})
     monkeypatch.setattr(command, "Plan", plan)
-    monkeypatch.setattr(command, "Driver", mock.Mock())  # only the worker has the simulator's
+    monkeypatch.setenv("TILEC_SIM_ARCH", "sm_100")
+    # Only the worker has the simulator's driver.
+    monkeypatch.setattr(command, "Driver", lambda: mock.Mock(family="sm_100"))
     monkeypatch.setattr(command, "all_cases", lambda quick: [TINY])
     monkeypatch.setattr("sys.argv", ["run", "--part=gpu", "--output", str(tmp_path)])
     assert command.main() == status
     assert TINY.name in (tmp_path / "bench.md").read_text()
+    assert "over Triton" not in (tmp_path / "bench.md").read_text()  # a target only on Hopper
     assert (tmp_path / "bench.png").exists()

@@ -1,37 +1,17 @@
-"""Loop counts, the timer's logic, verdicts and the command. No test depends on a clock."""
+"""The timer's logic, verdicts and the command. No test depends on a clock."""
 
 import json
 import subprocess
 import sys
-from importlib.util import find_spec
 from unittest import mock
 
 import pytest
 
-from bench import compile_costs, plot, report, sass, targets
+from bench import loop_costs, plot, report, targets
 from bench.paths import ROOT
-from bench.results import Contest, Entry, Results
+from bench.results import Contest, Entry, Figure, Results
 from bench.timing import FLUSH_COUNTS, Timer
 from bench.workloads import STUDY_GEMM, Gemm, all_cases
-
-ISSUE, EX2 = "HGMMA.64x128x16.F32.BF16 R24, gdesc[UR4], R24, gsb0", "MUFU.EX2 R1, R1"
-WAIT_0, WAIT_1 = (f"WARPGROUP.DEPBAR.LE gsb0, 0x{count}" for count in (0, 1))
-
-
-@pytest.mark.parametrize(
-    ("body", "overlapped"),
-    [
-        ([ISSUE, ISSUE, WAIT_1, EX2, EX2, WAIT_0, EX2], 2),
-        ([ISSUE, WAIT_0, EX2], 0),
-        ([EX2, WAIT_0, EX2, ISSUE], 1),
-    ],
-)
-def test_only_the_inner_loop_is_counted(body, overlapped):
-    lines = [".L_outer:", "NOP", ".L_inner:", *body, "@P0 BRA `(.L_inner)", "@P1 BRA `(.L_outer)"]
-    lines += ["EXIT", "BRA `(.L_inner)"]
-    listing = "\n".join(text if text[0] == "." else f"  /*00a0*/  {text} ;" for text in lines)
-    expected = sass.Loop(len(body) + 1, body.count(ISSUE), body.count(EX2), overlapped)
-    assert sass.loops(f".text.kernel:\n{listing}") == [expected]
 
 
 @pytest.mark.parametrize("late", [0, 1, len(FLUSH_COUNTS)])
@@ -64,7 +44,30 @@ def contest(case, ratio):
 def test_verdicts(ratios, outcomes):
     case = Gemm(STUDY_GEMM, 64, 64, 64)
     contests = [Contest(case) if ratio is None else contest(case, ratio) for ratio in ratios]
-    assert [verdict.outcome for verdict in targets.verdicts(contests, [])[:2]] == outcomes
+    judged = targets.verdicts(Results("host", contests=contests))
+    assert [verdict.outcome for verdict in judged[:2]] == outcomes
+
+
+@pytest.mark.parametrize(("family", "outcome"), [("sm_90", "MISSED"), ("sm_120", "met")])
+def test_blackwell_need_only_match_the_libraries(family, outcome):
+    contests = [contest(case, 1.01) for case in all_cases(quick=True)]
+    judged = targets.verdicts(Results("host", contests=contests, gpu_family=family))
+    assert {v.outcome for v in judged if v.subject.endswith("cuDNN, geometric mean")} == {outcome}
+
+
+@pytest.mark.parametrize(
+    ("peers", "outcome"),
+    [
+        ({"Triton": 12, "cuTile": 11, "CUTLASS": 10}, "met"),
+        ({"Triton": 12, "CUTLASS": 9}, "MISSED"),
+        ({"Triton": 12, "cuTile": 11}, "incomplete: no CUTLASS"),
+        ({}, "unmeasured"),
+    ],
+)
+def test_loops_are_judged_against_the_best_peer(peers, outcome):
+    values = {"tilec": 10, **peers}.items()
+    figures = [Figure("sm_100", "gemm", name, loop_costs.PER_WORK, value) for name, value in values]
+    assert next(targets.Judge(figures, "sm_100", "gemm").loops()).outcome == outcome
 
 
 def test_a_whole_run_is_reported(tmp_path):
@@ -80,29 +83,15 @@ def test_a_whole_run_is_reported(tmp_path):
     assert (tmp_path / "bench.png").read_bytes().startswith(b"\x89PNG")
 
 
-def test_the_command_measures_the_compilers(tmp_path):
-    words = ["--quick", "--part=compilers", "--only=gemm", "--output", tmp_path]
+def test_the_command_measures_the_compilers(tmp_path, monkeypatch):
+    monkeypatch.delenv("CUTLASS_PATH", raising=False)  # nvcc takes half a minute over it
+    words = ["--quick", "--part=compilers", "--only=gemm", "--arch=sm_90", "--output", tmp_path]
     subprocess.run([sys.executable, "-m", "bench", *words], cwd=ROOT, check=True)
     results = json.loads((tmp_path / "bench.json").read_text())
-    mmas = {
-        f["compiler"]: f["value"]
-        for f in results["figures"]
-        if f["measure"] == compile_costs.LOOP_MMAS
-    }
-    assert mmas["tilec"] % 4 == mmas["Triton"] % 4 == 0
+    values = {(f["compiler"], f["measure"]): f["value"] for f in results["figures"]}
+    # Each warp's share of one of Triton's 64x256x16 MMAs is 2^16 multiply-adds.
+    per_mma = values["Triton", loop_costs.PER_MMA]
+    assert 0.5 * per_mma < values["Triton", loop_costs.PER_WORK] * 2**16 / 1e6 <= per_mma
+    assert "CUTLASS_PATH is not set" in (tmp_path / "bench.md").read_text()
     unmeasured = [v["subject"] for v in results["targets"] if v["measured"] is None]
-    assert all("cuTile" in subject for subject in unmeasured if subject.startswith("gemm"))
-
-
-@pytest.mark.skipif(not find_spec("cutile_cache"), reason="bench/test installs cuTile")
-@pytest.mark.parametrize("kernel", compile_costs.SUBJECTS)
-def test_cutile_kernels_use_tensor_cores(kernel, tmp_path):
-    subject = compile_costs.Subject(kernel, "sm_90", tmp_path)
-    subject.cold("cuTile")
-    assert subject.loop("cuTile")[compile_costs.LOOP_MMAS] >= 4
-
-
-def test_the_real_wmma_kernel_uses_tensor_cores(tmp_path):
-    source, cubin = ROOT / "bench/kernels/wmma.cu", tmp_path / "wmma.cubin"
-    subprocess.run(["nvcc", "-cubin", "-arch=sm_90", source, "-o", cubin], check=True)
-    assert sass.steady_loop(cubin).mmas >= 32
+    assert all("cuTile" in subject for subject in unmeasured if subject.startswith("sm_90"))
