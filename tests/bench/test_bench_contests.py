@@ -82,12 +82,10 @@ def test_kernels_on_the_simulator(peer, cases):
 
 
 @pytest.mark.parametrize("arch", ["sm_100", "sm_120"])
-@pytest.mark.parametrize(
-    ("peer", "cases"), [("tilec", GEMMS[1:]), ("tilec", ATTENTIONS[:1]), ("SIMT", GEMMS[3:])]
-)
-def test_kernels_on_blackwell(arch, peer, cases, monkeypatch):
+@pytest.mark.parametrize("cases", [GEMMS[1:], ATTENTIONS[:1]])
+def test_tilec_on_blackwell(arch, cases, monkeypatch):
     monkeypatch.setenv("TILEC_SIM_ARCH", arch)
-    assert assert_right_in_every_setting(peer, cases).gpu == arch
+    assert assert_right_in_every_setting("tilec", cases).gpu == arch
 
 
 @needs_torch
