@@ -3,7 +3,6 @@
 import math
 from functools import partial
 from importlib.util import find_spec
-from pathlib import Path
 from unittest import mock
 
 import pytest
@@ -26,7 +25,6 @@ def environment(monkeypatch):
     monkeypatch.setenv("LD_LIBRARY_PATH", str(BUILD / "lib/sim"))
     monkeypatch.setenv("TILEC_SIM_SMS", "4")
     monkeypatch.setenv("TRITON_CACHE_DIR", str(BUILD / "bench/triton"))
-    monkeypatch.setenv("NVCC_PREPEND_FLAGS", f"-I{Path(__file__).parent / 'plain_wmma'}")
 
 
 def run(cases, peers, machine="simulated:Simulator", deadline=math.inf):
