@@ -2,6 +2,8 @@
 // behind run together, which reconverges them, and a warp-wide instruction waits for the others.
 #include "sim/exec/transfer.h"
 
+enum { RETRY_INSTRUCTIONS = 2 };
+
 void sim_exit_lanes(Warp *warp, uint32_t lanes) {
     sim_release(warp, lanes, warp->block->exited);
     warp->live &= ~lanes;
@@ -96,11 +98,19 @@ static uint32_t run_path(Warp *warp, uint32_t path, uint32_t pc, uint32_t end) {
     return pc;
 }
 
+// A short turn may end between a failed wait and its retry, which is no sign of progress.
+static bool is_retrying(const Warp *warp) {
+    if (warp->polling != warp->live)
+        return false;
+    ptrdiff_t distance = warp->at - warp->polled_at[first_lane(warp->polling)];
+    return distance >= 0 && distance <= RETRY_INSTRUCTIONS;
+}
+
 void sim_run_warp(Warp *warp, uint32_t budget) {
     warp->stalled = 0;
     while (!warp->is_parked && (warp->live & ~warp->stalled)) {
         if (!budget) {
-            warp->cluster->is_busy = true;
+            warp->cluster->is_busy |= !is_retrying(warp);
             return;
         }
         uint32_t pc = lowest_pc(warp, warp->live & ~warp->stalled, 0);
