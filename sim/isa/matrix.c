@@ -69,8 +69,10 @@ typedef struct SpreadMatrix {
     Lanes at[MMA_DEPTH][2][PARTS]; // [k][upper or lower eight rows]
 } SpreadMatrix;
 
-// `rows` has four depths of one row, then the same four of the next.
-static inline void spread_depths(SpreadMatrix *to, int k, int row, Lanes rows) {
+// Spreads four depths of two neighbouring rows.
+static inline void spread_depths(SpreadMatrix *to, const LeftMatrix *a, int k, int row) {
+    const float *x = &a->at[k / 8][row][k % 8], *y = &a->at[k / 8][row + 1][k % 8];
+    Lanes rows = {x[0], x[1], x[2], x[3], y[0], y[1], y[2], y[3]};
 #pragma GCC unroll 4
     for (int i = 0; i < QUAD; i++)
         to->at[k + i][row / 8][row % 8 / 2] = (Lanes){
@@ -78,15 +80,9 @@ static inline void spread_depths(SpreadMatrix *to, int k, int row, Lanes rows) {
 }
 
 static void spread(SpreadMatrix *to, const LeftMatrix *a) {
-    for (int half = 0; half < 2; half++) {
-        for (int row = 0; row < MMA_ROWS; row += 2) {
-            Lanes x = *(const Lanes *)a->at[half][row], y = *(const Lanes *)a->at[half][row + 1];
-            spread_depths(to, 8 * half, row,
-                          __builtin_shufflevector(x, y, 0, 1, 2, 3, 8, 9, 10, 11));
-            spread_depths(to, 8 * half + 4, row,
-                          __builtin_shufflevector(x, y, 4, 5, 6, 7, 12, 13, 14, 15));
-        }
-    }
+    for (int k = 0; k < MMA_DEPTH; k += QUAD)
+        for (int row = 0; row < MMA_ROWS; row += 2)
+            spread_depths(to, a, k, row);
 }
 
 // Half a warp at a time, so that the eight sums stay in the CPU's registers.
