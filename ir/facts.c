@@ -116,14 +116,18 @@ static Facts binary_facts(OpKind kind, Facts a, Facts b, Element element) {
     }
 }
 
+// They can only contradict each other in code that never runs.
+Facts both_facts(Facts a, Facts b) {
+    int64_t min = MAX(a.min, b.min);
+    return (Facts){min, MAX(min, MIN(a.max, b.max)), MAX(a.low_zeros, b.low_zeros)};
+}
+
 static Facts unary_facts(const Op *op, Facts a, Element element) {
     switch (op->kind) {
     case OP_VIEW: return a;
     case OP_ASSUME:
-        return (Facts){MAX(a.min, op->as.facts.min),
-                       MAX(MAX(a.min, op->as.facts.min), MIN(a.max, op->as.facts.max)),
-                       MAX(a.low_zeros, op->as.facts.low_zeros)};
-    case OP_ABS: return bounded(0, MAX((Wide)a.max, -(Wide)a.min), a.low_zeros, element);
+        return both_facts(a, op->as.facts);
+case OP_ABS: return bounded(0, MAX((Wide)a.max, -(Wide)a.min), a.low_zeros, element);
     case OP_NEG: return bounded(-(Wide)a.max, -(Wide)a.min, a.low_zeros, element);
     case OP_CONVERT: return bounded(a.min, a.max, element == TYPE_BOOL ? 0 : a.low_zeros, element);
     default: return facts_of_type(element);

@@ -14,7 +14,8 @@ typedef struct Rotation {
     bool *late_ops;     // by order within the function
     bool *late_values;  // by id
     ValueList crossing; // made early, used late
-    const Op *first_early_mma, *last_early_mma;
+    const Op *first_early_mma;
+const Op *last_issuing; // the last early product or its releases, since late ones may share its ring
 } Rotation;
 
 static bool uses_marked(const Op *op, const bool *marked) {
@@ -156,10 +157,12 @@ static bool plan_rotation(const Function *function, Rotation *rotation) {
             note_crossing(arena, rotation, *value);
         if (op->kind == OP_MMA && !rotation->late_ops[op->order]) {
             rotation->first_early_mma = rotation->first_early_mma ? rotation->first_early_mma : op;
-            rotation->last_early_mma = op;
-        }
+            rotation->last_issuing = op;
+} else if (op->kind == OP_RELEASE && op->previous == rotation->last_issuing) {
+rotation->last_issuing = op;
+}
     }
-    return rotation->last_early_mma != NULL;
+    return rotation->last_issuing != NULL;
 }
 
 // The values that pass from one iteration of the rotated loop to the next: the original carried
@@ -218,9 +221,9 @@ static void build_iteration(Stages *stages, Value *position, Value **state, bool
             build_op(&stages->early.builder, OP_TAKE_TURN, NULL, 0);
         if (op->kind != OP_YIELD && !rotation->late_ops[op->order])
             rewrite_op(&stages->early, op);
-        if (with_late && op == rotation->last_early_mma)
+        if (with_late && op == rotation->last_issuing)
             build_late(stages, state);
-        if (takes_turns && op == rotation->last_early_mma)
+        if (takes_turns && op == rotation->last_issuing)
             build_op(&stages->early.builder, OP_PASS_TURN, NULL, 0);
     }
     advance(stages, false, state);
@@ -231,12 +234,14 @@ static void build_rotated(Stages *stages, Builder *builder, Value *const *bounds
     const Rotation *rotation = stages->rotation;
     int carried = rotation->loop->results.count, count = carried + rotation->crossing.count;
     enter(stages, state, builder);
-    build_iteration(stages, bounds[LOOP_START], state, false);
+    Facts positions = loop_position(rotation->loop)->facts;
+build_iteration(stages, build_assume(builder, bounds[LOOP_START], positions.min, positions.max), state, false);
     Op *loop = build_for(builder,
                          build_advance(builder, bounds[LOOP_START], bounds[LOOP_STEP],
                                        bounds[LOOP_END], bounds[LOOP_STEP]),
                          bounds[LOOP_END], bounds[LOOP_STEP]);
     loop->as = rotation->loop->as;
+loop_position(loop)->facts = positions;
     for (int i = 0; i < count; i++) {
         state[i] = add_carried(builder->context, loop, state[i]);
         if (i >= carried)

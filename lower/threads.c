@@ -79,7 +79,8 @@ static void emit_loop(Emitter *emitter, const Op *op) {
         bounds[i] = as_type(emitter, bounds[i], TYPE_I32);
     ValueList firsts = flatten(emitter, op->operands.items + LOOP_CARRIED, &op->results);
     Op *loop = build_for(builder, bounds[LOOP_START], bounds[LOOP_END], bounds[LOOP_STEP]);
-    loop->as.loop.always_runs = op->as.loop.always_runs;
+    loop_position(loop)->facts = both_facts(loop_position(loop)->facts, loop_position(op)->facts);
+loop->as.loop.always_runs = op->as.loop.always_runs;
     loop->as.loop.stays_rolled = op->as.loop.is_work || op_contains(op, OP_AWAIT) ||
                                  op_contains(op, OP_ACQUIRE) || op_contains(op, OP_MMA_ISSUE);
     for (int i = 0; i <= op->as.loop.stop; i++)

@@ -4,7 +4,7 @@ import pytest
 from bench.libtilec import ERROR_ARGUMENT, TilecError
 
 from .bounded import assert_close
-from .harness import kernel
+from .harness import ARCH, kernel
 from .references import attend, attention_logits, causal_mask
 from .tensors import AWKWARD_LAYOUTS, FLOATS, Data
 
@@ -63,7 +63,7 @@ def test_grouped_heads(heads, causal):
 
 
 @either_mask
-@pytest.mark.parametrize(("stages", "span", "size"), [(2, 128, 128), (3, 64, 64)])
+@pytest.mark.parametrize(("stages", "span", "size"), [(2, 64 if ARCH == "sm_120" else 128, 128), (3, 64, 64)])
 def test_every_trip_count(stages, span, size, causal):
     for trips in range(stages + 2):
         for keys in {span * trips, max(span * trips - 29, 0)}:
