@@ -33,12 +33,14 @@ static int place_all(const Lifetime *lifetimes, int count, int limit) {
     return end;
 }
 
-// A product uses its accumulators until it is waited for, and a read until the next effect.
+// A product uses its accumulators until it is waited for, and a read until the consumers'
+// next effect.
 static int end_of_use(const Function *function, const Op *op) {
     if (op->kind == OP_MMA_ISSUE)
         while (op->next && !(op->kind == OP_MMA_WAIT && op->as.pending == 0))
             op = op->next;
-    while (op->kind == OP_CONSTANT || is_computed_on_demand(function, op))
+    while (kind_has(op->kind, PURE) ? op->kind != OP_REDUCE
+                                    : is_computed_on_demand(function, op) || is_issuers_alone(op))
         op = op->next;
     return op->order;
 }

@@ -156,6 +156,11 @@ Value *untransposed(Value *matrix, bool *transposed) {
     return operand(view, 0);
 }
 
+bool is_issuers_alone(const Op *op) {
+    return op->kind == OP_MMA_ISSUE || op->kind == OP_ACQUIRE || op->kind == OP_RELEASE ||
+           op->kind == OP_COMMIT || op->kind == OP_TAKE_TURN || op->kind == OP_PASS_TURN;
+}
+
 const Accumulator *accessed_accumulator(const Op *op) {
     bool accesses = op->kind == OP_ACCUMULATOR_READ || op->kind == OP_ACCUMULATOR_WRITE ||
                     op->kind == OP_ACCUMULATOR_SCALE;

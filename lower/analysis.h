@@ -33,6 +33,8 @@ int instructions_for(OpKind kind); // roughly, for each element
 bool is_tensor_core_product(const Op *op);
 // Looks through transposes of a matrix, and flips `*transposed` for each.
 Value *untransposed(Value *matrix, bool *transposed);
+bool is_issuers_alone(
+    const Op *op); // whether it leaves the consumers, where a role issues for them
 const Accumulator *accessed_accumulator(const Op *op); // by a read, write or scale; or NULL
 Op *find_op(const Block *block, OpKind kind);          // the first, at any depth
 

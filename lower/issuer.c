@@ -13,11 +13,6 @@ static int new_handoff(Function *function, bool from_consumers) {
     return function->handoffs.count - 1;
 }
 
-static bool is_issuers_alone(const Op *op) {
-    return op->kind == OP_MMA_ISSUE || op->kind == OP_ACQUIRE || op->kind == OP_RELEASE ||
-           op->kind == OP_COMMIT || op->kind == OP_TAKE_TURN || op->kind == OP_PASS_TURN;
-}
-
 // Straight after the last product that the wait is for, or the loop that holds it.
 static void add_commit(Function *function, Op *wait) {
     Op *issue = wait->previous;

@@ -15,7 +15,8 @@ typedef struct Rotation {
     bool *late_values;  // by id
     ValueList crossing; // made early, used late
     const Op *first_early_mma;
-const Op *last_issuing; // the last early product or its releases, since late ones may share its ring
+    const Op
+        *last_issuing; // the last early product or its releases, since late ones may share its ring
 } Rotation;
 
 static bool uses_marked(const Op *op, const bool *marked) {
@@ -158,9 +159,9 @@ static bool plan_rotation(const Function *function, Rotation *rotation) {
         if (op->kind == OP_MMA && !rotation->late_ops[op->order]) {
             rotation->first_early_mma = rotation->first_early_mma ? rotation->first_early_mma : op;
             rotation->last_issuing = op;
-} else if (op->kind == OP_RELEASE && op->previous == rotation->last_issuing) {
-rotation->last_issuing = op;
-}
+        } else if (op->kind == OP_RELEASE && op->previous == rotation->last_issuing) {
+            rotation->last_issuing = op;
+        }
     }
     return rotation->last_issuing != NULL;
 }
@@ -235,13 +236,14 @@ static void build_rotated(Stages *stages, Builder *builder, Value *const *bounds
     int carried = rotation->loop->results.count, count = carried + rotation->crossing.count;
     enter(stages, state, builder);
     Facts positions = loop_position(rotation->loop)->facts;
-build_iteration(stages, build_assume(builder, bounds[LOOP_START], positions.min, positions.max), state, false);
+    build_iteration(stages, build_assume(builder, bounds[LOOP_START], positions.min, positions.max),
+                    state, false);
     Op *loop = build_for(builder,
                          build_advance(builder, bounds[LOOP_START], bounds[LOOP_STEP],
                                        bounds[LOOP_END], bounds[LOOP_STEP]),
                          bounds[LOOP_END], bounds[LOOP_STEP]);
     loop->as = rotation->loop->as;
-loop_position(loop)->facts = positions;
+    loop_position(loop)->facts = positions;
     for (int i = 0; i < count; i++) {
         state[i] = add_carried(builder->context, loop, state[i]);
         if (i >= carried)

@@ -13,7 +13,7 @@ enum {
     ADDRESS_REGISTERS = 4,  // that it keeps for each buffer
     LEAN_PRODUCER = 24,
     USUAL_PRODUCER = 40,
-    COPYING_PRODUCER = 72,
+    BUSY_HELPERS = 72, // that copy with their threads, or issue many products
 };
 
 static int registers_of(const Value *value) {
@@ -134,8 +134,10 @@ static void trade_registers(Function *function, int even_share, int needed) {
     Role *consumer = function->consumer;
     int threads = computing_threads(function->schedule),
         pool = even_share * (threads + GROUP_THREADS);
-    int least = function->producer && function->producer->threads > WARP_THREADS ? COPYING_PRODUCER
-                                                                                 : USUAL_PRODUCER;
+    bool can_spare = round_down((pool - BUSY_HELPERS * GROUP_THREADS) / threads) >= needed;
+    bool is_busy = (function->producer && function->producer->threads > WARP_THREADS) ||
+                   (function->issuer && can_spare);
+    int least = is_busy ? BUSY_HELPERS : USUAL_PRODUCER;
     if (round_down((pool - least * GROUP_THREADS) / threads) < needed &&
         only_issues_tma(function) && function->unit->issuing == ISSUED_BY_GROUPS)
         least = LEAN_PRODUCER;

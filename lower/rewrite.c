@@ -55,7 +55,7 @@ Op *rewrite_loop(Rewriter *rewriter, const Op *loop, Value *start, Value *end,
     Op *copy = build_for(builder, start, end, operand_image(rewriter, loop, LOOP_STEP));
     copy->as = loop->as;
     loop_position(copy)->facts = both_facts(loop_position(copy)->facts, loop_position(loop)->facts);
-set_image(rewriter, loop_position(loop), loop_position(copy));
+    set_image(rewriter, loop_position(loop), loop_position(copy));
     for (int i = 0; i < loop->results.count; i++) {
         Value *argument = add_carried(builder->context, copy, image_of(rewriter, firsts[i]));
         argument->facts = copy->results.items[i]->facts = carried_argument(loop, i)->facts;

@@ -80,7 +80,7 @@ static void emit_loop(Emitter *emitter, const Op *op) {
     ValueList firsts = flatten(emitter, op->operands.items + LOOP_CARRIED, &op->results);
     Op *loop = build_for(builder, bounds[LOOP_START], bounds[LOOP_END], bounds[LOOP_STEP]);
     loop_position(loop)->facts = both_facts(loop_position(loop)->facts, loop_position(op)->facts);
-loop->as.loop.always_runs = op->as.loop.always_runs;
+    loop->as.loop.always_runs = op->as.loop.always_runs;
     loop->as.loop.stays_rolled = op->as.loop.is_work || op_contains(op, OP_AWAIT) ||
                                  op_contains(op, OP_ACQUIRE) || op_contains(op, OP_MMA_ISSUE);
     for (int i = 0; i <= op->as.loop.stop; i++)
@@ -148,9 +148,7 @@ static void emit_effect(Emitter *emitter, const Op *op) {
         elements_of(emitter, result(op))[0] = emit_acquire(emitter, op->as.channel);
         break;
     case OP_SKIP: emit_skip(emitter, op->as.channel); break;
-    case OP_RELEASE:
-        emit_release(emitter, op->as.channel, scalar_of(emitter, operand(op, 0)));
-        break;
+    case OP_RELEASE: emit_release(emitter, op); break;
     case OP_SHARED_STORE:
     case OP_SHARED_LOAD: emit_shared_move(emitter, op); break;
     case OP_REDUCE: emit_reduce(emitter, op); break;
@@ -200,6 +198,8 @@ static void compute_captured(Emitter *emitter, const Op *owner) {
 
 static void emit_op(Emitter *emitter, const Op *op) {
     emitter->builder.location = op->location;
+    if (op->kind != OP_AWAIT)
+        emit_awaited_fence(emitter);
     if (is_computed_on_demand(emitter->function, op)) {
         emit_value(emitter, op);
     } else if (op->kind == OP_GRID_INDEX || op->kind == OP_GRID_SIZE ||

@@ -31,6 +31,7 @@ struct Emitter {
     Value *tensor_memory; // likewise
     Value *served_team;   // these two say whom the issuer is working for
     int served_group;
+    bool has_awaited;  // since the last such fence
     const Op *issue;   // the product being emitted
     Value ***elements; // by scheduled value id: this thread's, each NULL until it is computed
     const int *last_uses;
@@ -52,7 +53,7 @@ void emit_ops(Emitter *emitter, const Block *block);
 
 // threads_roles.c
 void emit_block_setup(Emitter *emitter, int threads);
-void emit_block_barrier(Emitter *emitter, bool orders_tensor_memory); // of the whole cluster
+void emit_block_barrier(Emitter *emitter, bool orders_memory); // of the whole cluster
 void emit_roles(Emitter *emitter);
 void emit_turn(Emitter *emitter, bool passes);
 
@@ -163,7 +164,7 @@ Value *slot_address(Emitter *emitter, const Buffer *buffer, Value *slot);
 Value *emit_acquire(Emitter *emitter, const Channel *channel);
 void emit_skip(Emitter *emitter, const Channel *channel);
 void emit_landing_wait(Emitter *emitter);
-void emit_release(Emitter *emitter, const Channel *channel, Value *slot);
+void emit_release(Emitter *emitter, const Op *release);
 void emit_ring_drain(Emitter *emitter);
 
 // threads_tma.c
@@ -214,6 +215,7 @@ void write_tensor_memory(Emitter *emitter, const Op *access);          // a writ
 void emit_handoff_setup(Emitter *emitter);
 void emit_handoff_state(Emitter *emitter);
 void emit_await(Emitter *emitter, const Op *await);
+void emit_awaited_fence(Emitter *emitter); // once, before tensor memory is next used
 void emit_signal(Emitter *emitter, const Op *signal);
 void emit_commit(Emitter *emitter, const Op *commit);
 void commit_to_barrier(Emitter *emitter, Value *barrier, bool in_both_blocks);

@@ -130,11 +130,16 @@ void emit_landing_wait(Emitter *emitter) {
     wait_and_advance(emitter, landing_register, emitter->function->landing_barrier, 1);
 }
 
-// A block may not leave while another can still arrive at its barriers.
+// A block may not leave while another can still arrive at its barriers. Slots are released in
+// order, so the last one tells.
 void emit_ring_drain(Emitter *emitter) {
     VEC_EACH (channel, emitter->function->channels)
-        for (int i = 0; (*channel)->multicast && i < (*channel)->stages; i++)
-            emit_acquire(emitter, *channel);
+        for (int i = 0; (*channel)->multicast && i < (*channel)->stages; i++) {
+            if (i + 1 < (*channel)->stages)
+                emit_skip(emitter, *channel);
+            else
+                emit_acquire(emitter, *channel);
+        }
 }
 
 // Lane i arrives for its warp at block i. Gives the least slot for which this lane does.
@@ -150,14 +155,23 @@ static Value *shared_memory_of_block(Emitter *emitter, int blocks) {
     return held_in_lane(emitter, instruction_result(emitter, map, TYPE_I32));
 }
 
-void emit_release(Emitter *emitter, const Channel *channel, Value *slot) {
+static bool follows_release(const Op *op) {
+    do
+        op = op->previous;
+    while (op && kind_has(op->kind, PURE));
+    return op && op->kind == OP_RELEASE;
+}
+
+void emit_release(Emitter *emitter, const Op *release) {
+    const Channel *channel = release->as.channel;
+    Value *slot = scalar_of(emitter, operand(release, 0));
     if (emitter->role->job == JOB_ISSUE) {
         commit_to_barrier(emitter, empty_barrier(emitter, channel, slot),
                           channel->multicast || emitter->function->pairs);
         return;
     }
-    if (emitter->function->unit->issuing ==
-        ISSUED_BY_WARPS) { // threads read what TMA will overwrite
+    // Threads have read what TMA will overwrite, unless they have just released something else.
+    if (emitter->function->unit->issuing == ISSUED_BY_WARPS && !follows_release(release)) {
         emit_proxy_fence(emitter);
         instruction(emitter, "bar.warp.sync -1;", NULL, 0);
     }

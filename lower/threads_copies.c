@@ -5,18 +5,23 @@
 
 enum { CHUNKS_IN_FLIGHT = 2 };
 
-// One thread speaks for the producer. The barrier also keeps the others from falling a whole lap
-// of the ring behind it, which would mislead their waits.
-static Op *begin_spokesman(Emitter *emitter, bool after_barrier) {
-    if (after_barrier || emitter->role->threads > WARP_THREADS)
-        emit_barrier(emitter);
+// One thread speaks for the producer.
+static Op *begin_spokesman(Emitter *emitter) {
     Value *in_first_warp = apply_int(emitter, OP_LT, emitter->thread, WARP_THREADS);
     return begin_branch(emitter, apply(emitter, OP_AND, emit_elect(emitter), in_first_warp));
 }
 
-static void announce_writes(Emitter *emitter, Value *barrier) {
-    emit_proxy_fence(emitter);
-    Op *branch = begin_spokesman(emitter, true);
+static bool is_copy_by_threads(const Op *op) {
+    return op->kind == OP_COPY && is_integer_constant(access_allows_tma(op), false);
+}
+
+// The slot is full only after its last copy, so that one can answer for the writes of all.
+static void announce_writes(Emitter *emitter, const Op *copy, Value *barrier) {
+    if (!is_copy_by_threads(copy->next)) {
+        emit_proxy_fence(emitter);
+        emit_barrier(emitter);
+    }
+    Op *branch = begin_spokesman(emitter);
     PTX(emitter, "mbarrier.arrive.shared::cta.b64 _, [$0];", barrier);
     end_branch(emitter, branch);
 }
@@ -78,7 +83,10 @@ static void copy_by_tma(Emitter *emitter, const Op *copy, Value *base, Value *ba
     Value *landing =
         build_ternary(&emitter->builder, OP_SELECT, ends_inside,
                       shared_address(emitter, emitter->function->landing_barrier), barrier);
-    Op *branch = begin_spokesman(emitter, false);
+    // This keeps the other warps from falling a lap of the ring behind, which would mislead them.
+    if (emitter->role->threads > WARP_THREADS && copy->next->kind != OP_COPY)
+        emit_barrier(emitter);
+    Op *branch = begin_spokesman(emitter);
     emit_tma_load(emitter, copy, base, landing);
     end_branch(emitter, branch);
     if (is_integer_constant(ends_inside, false))
@@ -86,7 +94,7 @@ static void copy_by_tma(Emitter *emitter, const Op *copy, Value *base, Value *ba
     branch = begin_branch(emitter, ends_inside);
     emit_landing_wait(emitter);
     trim(emitter, copy, base);
-    announce_writes(emitter, barrier);
+    announce_writes(emitter, copy, barrier);
     end_branch(emitter, branch);
 }
 
@@ -154,7 +162,7 @@ static void copy_by_threads(Emitter *emitter, const Op *copy, Value *base, Value
                      width);
     }
     end_loop(emitter);
-    announce_writes(emitter, barrier);
+    announce_writes(emitter, copy, barrier);
 }
 
 void emit_copy(Emitter *emitter, const Op *copy) {

@@ -49,13 +49,19 @@ void emit_await(Emitter *emitter, const Op *await) {
                        ? apply_int(emitter, OP_AND, apply(emitter, OP_SHR, phases, bit), 1)
                        : phases;
     wait_at_barrier(emitter, handoff_barrier(emitter, await), phase);
-    instruction(emitter, "tcgen05.fence::after_thread_sync;", NULL, 0);
+    emitter->has_awaited = true;
+}
+
+void emit_awaited_fence(Emitter *emitter) {
+    if (emitter->has_awaited)
+        instruction(emitter, "tcgen05.fence::after_thread_sync;", NULL, 0);
+    emitter->has_awaited = false;
 }
 
 void emit_signal(Emitter *emitter, const Op *signal) {
     bool is_paired = emitter->function->pairs;
     Value *barrier = handoff_barrier(emitter, signal);
-    instruction(emitter, "tcgen05.fence::before_thread_sync;\n\tbar.warp.sync -1;", NULL, 0);
+    instruction(emitter, "tcgen05.fence::before_thread_sync;", NULL, 0);
     PTX(emitter,
         format(emitter, "@$1 mbarrier.arrive.shared::%s.b64 _, [$0];",
                is_paired ? "cluster" : "cta"),

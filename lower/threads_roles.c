@@ -102,19 +102,22 @@ void emit_roles(Emitter *emitter) {
         emit_memory_release(emitter);
 }
 
-void emit_block_barrier(Emitter *emitter, bool orders_tensor_memory) {
-    if (orders_tensor_memory)
-        instruction(emitter, "tcgen05.fence::before_thread_sync;", NULL, 0);
+void emit_block_barrier(Emitter *emitter, bool orders_memory) {
     if (cluster_size(emitter->function->schedule) == 1)
         instruction(emitter, format(emitter, "bar.sync %d;", BLOCK_BARRIER), NULL, 0);
     else
         instruction(emitter,
                     format(emitter,
                            "barrier.cluster.arrive%s.aligned;\n\tbarrier.cluster.wait.aligned;",
-                           orders_tensor_memory ? "" : ".relaxed"),
+                           orders_memory ? "" : ".relaxed"),
                     NULL, 0);
-    if (orders_tensor_memory)
-        instruction(emitter, "tcgen05.fence::after_thread_sync;", NULL, 0);
+}
+
+static bool loads_by_tma(const Function *function) {
+    EACH_NESTED_OP (op, function->body)
+        if (op->kind == OP_COPY && !is_integer_constant(access_allows_tma(op), false))
+            return true;
+    return false;
 }
 
 void emit_block_setup(Emitter *emitter, int threads) {
@@ -132,7 +135,8 @@ void emit_block_setup(Emitter *emitter, int threads) {
         Op *first_thread = begin_branch(emitter, apply_int(emitter, OP_EQ, emitter->thread, 0));
         emit_channel_setup(emitter);
         emit_handoff_setup(emitter);
-        instruction(emitter, "fence.mbarrier_init.release.cluster;", NULL, 0);
+        if (cluster_size(function->schedule) > 1 || function->issuer || loads_by_tma(function))
+            instruction(emitter, "fence.mbarrier_init.release.cluster;", NULL, 0);
         end_branch(emitter, first_thread);
         if (function->issuer)
             emit_memory_allocation(emitter);

@@ -34,6 +34,7 @@ void emit_memory_allocation(Emitter *emitter) {
 }
 
 void emit_memory_release(Emitter *emitter) {
+    instruction(emitter, "tcgen05.fence::before_thread_sync;", NULL, 0);
     emit_block_barrier(emitter, true);
     Op *branch = begin_issuer(emitter);
     PTX(emitter,

@@ -293,6 +293,17 @@ def conversions(random, source, threads):
 
 
 @case()
+def narrowed_then_widened(random):
+    x, outputs = integers(random, "i64"), [blank(COUNT, name) for name in ("i16", "fp32")]
+    lines = ["def narrowed(x_in, halves, singles):", f"i = tl.arange(0, {COUNT})"]
+    lines += ["x = tl.load(x_in + i).to(tl.int8)", "tl.store(halves + i, x.to(tl.int16) >> 1)"]
+    lines += ["tl.store(singles + i, x.to(tl.float32))"]
+    right = [x.astype(np.int8).astype(np.int16) >> 1, x.astype(np.int8).astype(np.float32)]
+    kernel = kernel_from_source("\n    ".join(lines), tl=tl)
+    return launch(kernel, x, *outputs, expect=list(zip(outputs, right, strict=True)))
+
+
+@case()
 def scalar_parameters(_):
     """Each is used both as it is and widened, which the load of the parameter can do."""
     values = {name: np.array(-5).astype(DTYPES[name])[()] for name in INTEGERS}

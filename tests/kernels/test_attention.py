@@ -63,7 +63,9 @@ def test_grouped_heads(heads, causal):
 
 
 @either_mask
-@pytest.mark.parametrize(("stages", "span", "size"), [(2, 64 if ARCH == "sm_120" else 128, 128), (3, 64, 64)])
+@pytest.mark.parametrize(
+    ("stages", "span", "size"), [(2, 64 if ARCH == "sm_120" else 128, 128), (3, 64, 64)]
+)
 def test_every_trip_count(stages, span, size, causal):
     for trips in range(stages + 2):
         for keys in {span * trips, max(span * trips - 29, 0)}:

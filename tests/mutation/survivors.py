@@ -14,14 +14,14 @@ PERFORMANCE_ONLY = {
 
 # The compiler emits these although other instructions already give their order.
 REDUNDANT = {
-    "a block's last drain wait implies those before it": (
+    "draining the last ring implies that those before it are drained": (
         r"in a cluster: .*\[mbarrier\.try_wait.*\] (mbarrier\.try_wait\S* ?)+(ret)?$"
     ),
-    "with no cluster and no TMA load, the block's barrier publishes the mbarriers": (
-        r"^gemm, unaligned: .*\[fence\.mbarrier_init"
-    ),
-    "each operand that threads copy is fenced and signalled, though the stage needs it once": (
+    "threads fence and signal what they write, not knowing if TMA or more of it will follow": (
         r"^(gemm, unaligned|trimmed tiles): .*\[(fence\.proxy\.async|bar\.sync 2,)"
+    ),
+    "the block's barrier publishes the mbarriers, though the manual is silent on tcgen05.commit": (
+        r"^gemm, unaligned: .*\[fence\.mbarrier_init\S*\] tcgen05\.alloc"
     ),
     "two buffers are released in a row, and each has a fence and a warp barrier": (
         r"^attention.*(mbarrier\.arrive|st\.shared)\S* "
@@ -35,19 +35,8 @@ REDUNDANT = {
     "no TMA store is pending when a clipped tile is staged": (
         r"^trimmed tiles: .*tcgen05\.wait::ld\S* (\[cp\.async\.bulk\.wait|cp\S* \[bar\.warp)"
     ),
-    "tcgen05.alloc and tcgen05.dealloc are synchronous, and need no fence": (
-        r"relinquish\S* \[tcgen05\.fence::before|\[tcgen05\.fence::after\S*\] tcgen05\.dealloc"
-        r"|(bar\.sync|cluster\.wait\S*) \[tcgen05\.fence::after\S*\] ld\.shared"
-    ),
     "a later tcgen05 wait comes before the first use": (
         r"\[tcgen05\.wait::(ld|st)\S*\] tcgen05\.\1\."
-    ),
-    "the warp has only used tensor memory, and its waits are the whole warp's": (
-        r"tcgen05\.fence::before\S* \[bar\.warp\.sync -1\] mbarrier\.arrive"
-    ),
-    "of several waits in a row, only the last needs tcgen05.fence::after_thread_sync": (
-        r"\[tcgen05\.fence::after\S*\] mbarrier\.try_wait"
-        r"|fence::after\S* mbarrier\.try_wait\S* \[tcgen05\.fence::after"
     ),
     "a buffer is taken and handed back unused": (
         r"^attention, no overlap: .*\[tcgen05\.fence::(after\S*\] tcgen05\.fence::before|before)"
