@@ -23,6 +23,9 @@ EX2 = r"MUFU\.EX2"
 WGMMA_WAIT = re.compile(r"WARPGROUP\.DEPBAR.*(0x\w+)")
 MOVE = re.compile(r"(?:U?MOV|R2UR|IMAD\.MOV|IMAD\.U32)\S* \w+, (?:RZ, RZ, )?(\w+)(?:\.reuse)?$")
 
+# tilec keeps a constant in its register by or-ing it with a bit that is zero.
+HELD = re.compile(r"U?LOP3\.LUT \w+, \w+, (0x\w+), U?RZ, 0xfc,")
+
 
 class Role(NamedTuple):
     loop: Loop
@@ -36,7 +39,7 @@ class Role(NamedTuple):
 def constant_in(register: str, earlier: list[str]) -> int:
     for text in reversed(earlier):
         if re.match(rf"\S+ {register},", text):
-            if not (move := MOVE.match(text)):
+            if not (move := MOVE.match(text) or HELD.match(text)):
                 break
             if (register := move[1]).startswith("0x"):
                 return int(register, 16)

@@ -61,6 +61,7 @@ def test_nops_are_counted_both_ways():
         ([], WGMMA, 16 * 128 * 16),
         ([SHAPE_128_256], TCGEN05, 128 * 256 * 16),
         (["MOV R3, 0x10200490", "R2UR UR11, R3"], TCGEN05, 256 * 128 * 16),
+        (["ULOP3.LUT UR11, UR4, 0x8400490, URZ, 0xfc, !UPT"], TCGEN05, 128 * 256 * 16),
     ],
 )
 def test_an_mma_counts_for_its_shape(before, mma, multiply_adds):
