@@ -17,15 +17,22 @@ def headers() -> Path:
     return Path(folder, "include")
 
 
+def options() -> list[str]:
+    return ["-std=c++17", "-O3", "-DNDEBUG", "--expt-relaxed-constexpr", f"-I{headers()}"]
+
+
+def version() -> str:
+    return (headers() / "cutlass/version.h").read_text()
+
+
 def gemm_cubin(arch: str) -> Path:
-    options = ["-cubin", "-std=c++17", "-O3", "-DNDEBUG", "--expt-relaxed-constexpr"]
-    options += [f"-arch={arch}a", f"-DARCH={arch.removeprefix('sm_')}", f"-I{headers()}"]
-    versions = [(headers() / "cutlass/version.h").read_text(), nvcc("--version")]
-    key = hashlib.sha256(repr([SOURCE.read_text(), options, versions]).encode()).hexdigest()
+    flags = ["-cubin", *options(), f"-arch={arch}a", f"-DARCH={arch.removeprefix('sm_')}"]
+    inputs = [SOURCE.read_text(), flags, version(), nvcc("--version")]
+    key = hashlib.sha256(repr(inputs).encode()).hexdigest()
     cubin = CACHE / f"{arch}-{key[:16]}.cubin"
     if not cubin.exists():
         CACHE.mkdir(parents=True, exist_ok=True)
         draft = cubin.with_suffix(f".{os.getpid()}")
-        nvcc(*options, SOURCE, "-o", draft)
+        nvcc(*flags, SOURCE, "-o", draft)
         draft.replace(cubin)
     return cubin

@@ -149,6 +149,7 @@ has_llvm() {
 set_up_tests() {
     set_up_python "${TEST_TOOLS[@]}" "${REPORT_TOOLS[@]}" "${NVDISASM[@]}"
     link_tool "$(wheel_toolkit)/bin/nvdisasm"
+    set_up_cutlass
 }
 
 # Installs the package $2 in the folder $1. Further arguments go to pip.

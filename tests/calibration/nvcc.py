@@ -6,6 +6,8 @@ import os
 import subprocess
 from pathlib import Path
 
+from bench import cutlass
+
 from .driver import BUILD
 from .foreign import Buffers, Tiled, scalar, tensor_map
 from .probe import Probe
@@ -19,12 +21,16 @@ def ptx_of(name, arch):
     source = Path(__file__).parent / "cuda" / name
     version = subprocess.run(["nvcc", "--version"], check=True, capture_output=True).stdout
     texts = [path.read_bytes() for path in (source, *sorted(source.parent.glob("*.cuh")))]
+    options = ["-ptx", f"-arch={arch}a"]
+    if name == "cute.cu":
+        options += cutlass.options()
+        texts.append(cutlass.version().encode())
     key = hashlib.sha256(b"".join([version, *texts])).hexdigest()[:16]
     cached = BUILD / "calibration/nvcc" / f"{source.stem}-{arch}-{key}.ptx"
     if not cached.exists():
         cached.parent.mkdir(parents=True, exist_ok=True)
         partial = cached.with_suffix(f".{os.getpid()}")
-        subprocess.run(["nvcc", "-ptx", f"-arch={arch}a", "-o", partial, source], check=True)
+        subprocess.run(["nvcc", *options, "-o", partial, source], check=True)
         partial.rename(cached)
     return cached.read_text()
 
