@@ -130,12 +130,12 @@ void emit_landing_wait(Emitter *emitter) {
     wait_and_advance(emitter, landing_register, emitter->function->landing_barrier, 1);
 }
 
-// A block may not leave while another can still arrive at its barriers. Slots are released in
-// order, so the last one tells.
+// A block may not leave while another can still arrive at its barriers. A team releases its
+// slots in order, so with only one the last slot tells.
 void emit_ring_drain(Emitter *emitter) {
     VEC_EACH (channel, emitter->function->channels)
         for (int i = 0; (*channel)->multicast && i < (*channel)->stages; i++) {
-            if (i + 1 < (*channel)->stages)
+            if (i + 1 < (*channel)->stages && emitter->function->schedule->teams == 1)
                 emit_skip(emitter, *channel);
             else
                 emit_acquire(emitter, *channel);

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from bench import sass
+from bench import loop_costs, sass
 from bench.paths import BUILD
 
 from .harness import ARCH, source_path
@@ -104,14 +104,14 @@ on_hopper = pytest.mark.skipif(ARCH != "sm_90", reason="the bounds are for wgmma
 @on_hopper
 def test_the_gemm_loop_is_lean(tmp_path):
     compile_and_assemble("gemm", tmp_path)
-    loop = sass.steady_loop(tmp_path / "kernel.cubin")
-    assert loop.instructions <= 12 * loop.mmas
+    found = loop_costs.readings(sass.disassemble(tmp_path / "kernel.cubin"), is_attention=False)
+    assert found[loop_costs.PER_MMA] <= 12
 
 
 @on_hopper
 @pytest.mark.parametrize("causal", ["false", "true"])
 def test_the_attention_loop_has_no_masks_and_overlaps_its_softmax(causal, tmp_path):
     compile_and_assemble(f"attention causal={causal}", tmp_path)
-    loop = sass.steady_loop(tmp_path / "kernel.cubin")
-    assert loop.instructions <= 7.1 * loop.ex2s
-    assert loop.overlapped_ex2s == loop.ex2s
+    found = loop_costs.readings(sass.disassemble(tmp_path / "kernel.cubin"), is_attention=True)
+    assert found[loop_costs.PER_EX2] <= 7.1
+    assert found[loop_costs.OVERLAPPED] == 100
