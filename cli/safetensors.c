@@ -13,7 +13,7 @@ static _Noreturn void fail_key(const char *path, json_t *table, const char *key)
     const char *list = "", *name;
     const json_t *entry;
     int count = 0;
-    json_object_foreach(table, name, entry) {
+    json_object_foreach (table, name, entry) {
         if (count++ < KEYS_SHOWN)
             list = formatted("%s%s%s", list, *list ? ", " : "", name);
     }

@@ -125,9 +125,8 @@ Facts both_facts(Facts a, Facts b) {
 static Facts unary_facts(const Op *op, Facts a, Element element) {
     switch (op->kind) {
     case OP_VIEW: return a;
-    case OP_ASSUME:
-        return both_facts(a, op->as.facts);
-case OP_ABS: return bounded(0, MAX((Wide)a.max, -(Wide)a.min), a.low_zeros, element);
+    case OP_ASSUME: return both_facts(a, op->as.facts);
+    case OP_ABS: return bounded(0, MAX((Wide)a.max, -(Wide)a.min), a.low_zeros, element);
     case OP_NEG: return bounded(-(Wide)a.max, -(Wide)a.min, a.low_zeros, element);
     case OP_CONVERT: return bounded(a.min, a.max, element == TYPE_BOOL ? 0 : a.low_zeros, element);
     default: return facts_of_type(element);

@@ -47,8 +47,8 @@ struct Mma {
     MmaOperand a, b;
     Element element;
     bool swapped;                   // whether the tile is the transpose of a times b
-    bool negated; // whether the product is subtracted
-const Accumulator *accumulator; // once it is issued
+    bool negated;                   // whether the product is subtracted
+    const Accumulator *accumulator; // once it is issued
     bool accumulates;               // or else it overwrites the accumulator
 };
 

@@ -142,7 +142,7 @@ static void take(Match *match, int index, Word choice, bool is_untyped) {
         text_printf(&match->form, ".%.*sN%.*s", WORD_ARGS(before), WORD_ARGS(choice));
     } else if (is_untyped && type->kind != KIND_SIGNED) {
         text_printf(&match->form, ".b%d", type->bits);
-    } else if (!word_is(modifier, "tile")) { // which is the default
+    } else if (!word_is(modifier, "tile") && !word_is(modifier, "L2::cache_hint")) { // no effect
         text_printf(&match->form, ".%.*s", WORD_ARGS(modifier));
     }
     match->count--;

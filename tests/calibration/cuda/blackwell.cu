@@ -142,11 +142,11 @@ MULTIPLY(2)
 template <int RANK>
 __device__ static void load_for_pair(void *to, const CUtensorMap *map, const int (&at)[RANK],
                                      uint64_t *barrier) {
-#define LOAD_FOR_PAIR(rank, coordinates)                                                        \
-    if (RANK == rank)                                                                           \
-    asm volatile("cp.async.bulk.tensor." #rank "d.cta_group::2.shared::cluster.global"          \
-                 ".mbarrier::complete_tx::bytes [%0], [%1, {" coordinates "}], [%2];" ::"r"(    \
-                     uint32_t(__cvta_generic_to_shared(to))),                                   \
+#define LOAD_FOR_PAIR(rank, coordinates)                                                       \
+    if (RANK == rank)                                                                          \
+    asm volatile("cp.async.bulk.tensor." #rank "d.cta_group::2.shared::cluster.global"         \
+                 ".mbarrier::complete_tx::bytes [%0], [%1, {" coordinates                      \
+                 "}], [%2];" ::"r"(uint32_t(__cvta_generic_to_shared(to))),                    \
                  "l"(map), "r"(uint32_t(__cvta_generic_to_shared(barrier))), "r"(at[RANK - 1]) \
                  : "memory")
     LOAD_FOR_PAIR(1, "%3");
@@ -183,10 +183,10 @@ __device__ static void copy_boxes(const CUtensorMap *in, const CUtensorMap *cons
     ptx::cp_async_bulk_wait_group(ptx::n32_t<0>());
 }
 
-#define COPY(rank)                                                                               \
-    extern "C" __global__ void copy_##rank(TENSOR_MAP in, TENSOR_MAP x, TENSOR_MAP y,            \
-                                           TENSOR_MAP z, int box_bytes, int box_step) {          \
-        copy_boxes<rank>(&in, {&x, &y, &z}, box_bytes, box_step);                                \
+#define COPY(rank)                                                                      \
+    extern "C" __global__ void copy_##rank(TENSOR_MAP in, TENSOR_MAP x, TENSOR_MAP y,   \
+                                           TENSOR_MAP z, int box_bytes, int box_step) { \
+        copy_boxes<rank>(&in, {&x, &y, &z}, box_bytes, box_step);                       \
     }
 COPY(1)
 COPY(2)

@@ -1,5 +1,5 @@
-// GEMMs in a cluster of two, whose layouts, descriptors and synchronisation are all CUTLASS's.
-// A is [2 * ROWS, K] and B is [N, K]. Each block loads its own rows of A and half of B.
+// Kernels for a cluster of two, whose instructions, layouts, descriptors and pipelines are CuTe's.
+// In the GEMMs, A is [2 * ROWS, K] and B is [N, K]. A block loads its rows of A and half of B.
 #include <cuda.h>
 #include <cute/tensor.hpp>
 // These need the tensors first.
@@ -81,7 +81,7 @@ __device__ static void multiply(const CUtensorMap *a, const CUtensorMap *b, floa
 }
 
 using Sign = GMMA::ScaleIn;
-#else
+#elif __CUDA_ARCH__ == 1000
 constexpr int ROWS = 128, ISSUING_WARP = 5, COLUMNS = 128;
 
 template <UMMA::ScaleIn A_SIGN, UMMA::ScaleIn B_SIGN>
@@ -176,6 +176,70 @@ __device__ static void multiply(const CUtensorMap *a, const CUtensorMap *b, floa
 }
 
 using Sign = UMMA::ScaleIn;
+
+// Each block takes A·B for its own rows away from C, alone, and tells both blocks when it has.
+extern "C" __global__ void subtract_alone(const Element *a, const Element *b, float *c) {
+    __shared__ alignas(1024) Element left[ROWS * DEPTH], right[N * DEPTH];
+    __shared__ uint64_t own_done, both_done;
+    __shared__ uint32_t memory;
+    int warp = cutlass::canonical_warp_idx_sync(), rank = block_rank_in_cluster();
+    auto mma = make_tiled_mma(SM100_MMA_F16BF16_SS<Element, Element, float, ROWS, N, UMMA::Major::K,
+                                                   UMMA::Major::K, Sign::Neg>());
+    auto own = mma.get_slice(0);
+    auto rows = [](auto *data, auto shape) {
+        return make_tensor(make_gmem_ptr(data), shape, LayoutRight());
+    };
+    auto staged = [](Element *tile, auto source) {
+        auto layout = UMMA::tile_to_mma_shape(UMMA::Layout_K_SW128_Atom<Element>(), shape(source));
+        auto tensor = make_tensor(make_smem_ptr(tile), layout);
+#pragma unroll 1
+        for (int i = threadIdx.x; i < size(tensor); i += ROWS)
+            tensor(i) = source(i);
+        return tensor;
+    };
+    auto x = own.make_fragment_A(staged(
+        left, own.partition_A(rows(a + rank * ROWS * DEPTH, Shape<Int<ROWS>, Int<DEPTH>>()))));
+    auto y =
+        own.make_fragment_B(staged(right, own.partition_B(rows(b, Shape<Int<N>, Int<DEPTH>>()))));
+    tma_store_fence();
+    TMEM::Allocator1Sm allocator;
+    if (warp == 0) {
+        allocator.allocate(COLUMNS, &memory);
+        allocator.release_allocation_lock();
+    }
+    if (threadIdx.x == 0) {
+        initialize_barrier(own_done, 1);
+        initialize_barrier(both_done, 2);
+        cutlass::arch::fence_barrier_init();
+    }
+    __syncwarp();
+    cluster_sync();
+    auto out = own.partition_C(rows(c + rank * ROWS * N, Shape<Int<ROWS>, Int<N>>()));
+    auto sum = own.make_fragment_C(out);
+    sum.data() = memory;
+    auto store = make_tmem_copy(SM100_TMEM_STORE_32dp32b16x(), sum);
+    auto load = make_tmem_copy(SM100_TMEM_LOAD_32dp32b16x(), sum);
+    auto part = load.get_slice(threadIdx.x).partition_D(out);
+    auto values = make_tensor<float>(shape(part));
+    copy(part, values);
+    copy(store, values, store.get_slice(threadIdx.x).partition_D(sum));
+    cutlass::arch::fence_view_async_tmem_store();
+    if (warp == 0) {
+        cutlass::arch::NamedBarrier::sync(ROWS, 1);
+        gemm(mma, x, y, sum);
+        cutlass::arch::umma_arrive(&own_done);
+        cutlass::arch::umma_arrive_multicast(&both_done, 3);
+    } else {
+        cutlass::arch::NamedBarrier::arrive(ROWS, 1);
+    }
+    wait_barrier(warp % 2 ? own_done : both_done, 0);
+    copy(load, load.get_slice(threadIdx.x).partition_S(sum), values);
+    cutlass::arch::fence_view_async_tmem_load();
+    copy(values, part);
+    cluster_sync();
+    if (warp == 0)
+        allocator.free(memory, COLUMNS);
+}
 #endif
 
 #define MULTIPLY(name, a_sign, b_sign)                                                            \
@@ -183,6 +247,47 @@ using Sign = UMMA::ScaleIn;
                                     const __grid_constant__ CUtensorMap b, float *c, int steps) { \
         multiply<Sign::a_sign, Sign::b_sign>(&a, &b, c, steps);                                   \
     }
+#if __CUDA_ARCH__ < 1200
 MULTIPLY(plain, One, One)
 MULTIPLY(negated_a, Neg, One)
 MULTIPLY(negated_b, One, Neg)
+#endif
+
+// Each block loads a box: for both on sm_90, on the first one's barrier on sm_100, and plainly on
+// sm_120. It then stores the box that the other loaded for it, or else its own.
+template <class... Zeros>
+__device__ static void copy_box(const CUtensorMap *in, const CUtensorMap *out, int bytes, int step,
+                                Zeros... zeros) {
+    __shared__ alignas(1024) char boxes[2][8192];
+    __shared__ uint64_t full;
+    int rank = block_rank_in_cluster(), stored = __CUDA_ARCH__ == 900 ? 1 - rank : rank;
+    initialize_barrier(full, 1);
+    cutlass::arch::fence_barrier_init();
+    cluster_sync();
+#if __CUDA_ARCH__ == 900
+    SM90_TMA_LOAD_MULTICAST::copy(in, &full, 3, ANY_CACHE, boxes[rank], zeros..., rank * step);
+#elif __CUDA_ARCH__ == 1000
+    SM100_TMA_2SM_LOAD::copy(in, &full, ANY_CACHE, boxes[rank], zeros..., rank * step);
+#else
+    SM90_TMA_LOAD::copy(in, &full, ANY_CACHE, boxes[rank], zeros..., rank * step);
+#endif
+    if (__CUDA_ARCH__ != 1000 || rank == 0) {
+        set_barrier_transaction_bytes(full, __CUDA_ARCH__ == 1200 ? bytes : 2 * bytes);
+        wait_barrier(full, 0);
+    }
+    cluster_sync();
+    SM90_TMA_STORE::copy(out, boxes[stored], zeros..., stored * step);
+    tma_store_arrive();
+    tma_store_wait<0>();
+}
+
+#define COPY_BOX(rank, ...)                                                                   \
+    extern "C" __global__ void box_##rank(const __grid_constant__ CUtensorMap in,             \
+                                          const __grid_constant__ CUtensorMap out, int bytes, \
+                                          int step) {                                         \
+        copy_box(&in, &out, bytes, step, __VA_ARGS__);                                        \
+    }
+COPY_BOX(2, 0)
+COPY_BOX(3, 0, 0)
+COPY_BOX(4, 0, 0, 0)
+COPY_BOX(5, 0, 0, 0, 0)

@@ -216,9 +216,9 @@ __device__ static void multiply_by_wmma(const In *a, const In *b, Sum *c, int n)
     wmma::store_matrix_sync(c + top * n + left, sums, n, wmma::mem_row_major);
 }
 
-#define WMMA(name, M, N, In, Sum)                                   \
+#define WMMA(name, M, N, In, Sum)                                       \
     KERNEL wmma_##M##_##name(const In *a, const In *b, Sum *c, int n) { \
-        multiply_by_wmma<M, N>(a, b, c, n);                         \
+        multiply_by_wmma<M, N>(a, b, c, n);                             \
     }
 WMMA(fp16_fp32, 16, 16, half, float)
 WMMA(fp16_fp32, 8, 32, half, float)
