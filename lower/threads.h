@@ -168,6 +168,7 @@ void emit_release(Emitter *emitter, const Op *release);
 void emit_ring_drain(Emitter *emitter);
 
 // threads_tma.c
+bool may_use_tma(const Op *op);
 void emit_map_prefetches(Emitter *emitter);
 void emit_tma_load(Emitter *emitter, const Op *copy, Value *base, Value *barrier); // in one thread
 void emit_tma_store(Emitter *emitter, const Op *store);

@@ -12,7 +12,7 @@ static Op *begin_spokesman(Emitter *emitter) {
 }
 
 static bool is_copy_by_threads(const Op *op) {
-    return op->kind == OP_COPY && is_integer_constant(access_allows_tma(op), false);
+    return op->kind == OP_COPY && !may_use_tma(op);
 }
 
 // The slot is full only after its last copy, so that one can answer for the writes of all.

@@ -115,7 +115,7 @@ void emit_block_barrier(Emitter *emitter, bool orders_memory) {
 
 static bool loads_by_tma(const Function *function) {
     EACH_NESTED_OP (op, function->body)
-        if (op->kind == OP_COPY && !is_integer_constant(access_allows_tma(op), false))
+        if (op->kind == OP_COPY && may_use_tma(op))
             return true;
     return false;
 }

@@ -36,7 +36,7 @@ static Value *map_address(Emitter *emitter, const Op *access) {
                           TYPE_I64);
 }
 
-static bool may_use_tma(const Op *op) {
+bool may_use_tma(const Op *op) {
     return (op->kind == OP_COPY || op->kind == OP_TMA_STORE) &&
            !is_integer_constant(access_allows_tma(op), false);
 }

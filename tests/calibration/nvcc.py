@@ -1,12 +1,10 @@
 """Turns a kernel of a CUDA C file in cuda/ and its arguments into a probe, with no GPU."""
 
 import functools
-import hashlib
-import os
-import subprocess
 from pathlib import Path
 
 from bench import cutlass
+from bench.nvcc import compile_once
 
 from .driver import BUILD
 from .foreign import Buffers, Tiled, scalar, tensor_map
@@ -19,20 +17,11 @@ SWIZZLES = {0: 0, 32: 1, 64: 2, 128: 3}
 @functools.cache
 def ptx_of(name, arch):
     source = Path(__file__).parent / "cuda" / name
-    version = subprocess.run(["nvcc", "--version"], check=True, capture_output=True).stdout
-    texts = [path.read_bytes() for path in (source, *sorted(source.parent.glob("*.cuh")))]
-    options = ["-ptx", f"-arch={arch}a"]
+    options, headers = ["-ptx", f"-arch={arch}a"], sorted(source.parent.glob("*.cuh"))
     if name == "cute.cu":
         options += cutlass.options()
-        texts.append(cutlass.version().encode())
-    key = hashlib.sha256(b"".join([version, *texts])).hexdigest()[:16]
-    cached = BUILD / "calibration/nvcc" / f"{source.stem}-{arch}-{key}.ptx"
-    if not cached.exists():
-        cached.parent.mkdir(parents=True, exist_ok=True)
-        partial = cached.with_suffix(f".{os.getpid()}")
-        subprocess.run(["nvcc", *options, "-o", partial, source], check=True)
-        partial.rename(cached)
-    return cached.read_text()
+        headers.append(cutlass.version_header())
+    return compile_once(source, options, headers, BUILD / "calibration/nvcc").read_text()
 
 
 def launch(file, kernel, *arguments, expect, blocks=1, threads=128, cluster=1, arch="sm_90"):
